@@ -1,0 +1,9 @@
+"""What can go wrong in clprobe itself. A driver's failure is a result, never an exception."""
+
+
+class UsageError(ValueError):
+    """Bad usage, unreadable input or an unreachable host (exit status 2)."""
+
+
+class ProbeError(RuntimeError):
+    """clprobe's own code failed in a worker or a notebook (exit status 3)."""

@@ -1,0 +1,37 @@
+"""The record's model. `store` reads and writes it; `recorder` builds it during a live run."""
+
+from clprobe.record.machine import DeviceNode, Gpu, Machine
+from clprobe.record.model import (
+    FORMAT,
+    Device,
+    Driver,
+    Finding,
+    Measurement,
+    Origin,
+    Outcome,
+    PropertyValue,
+    Record,
+    Sample,
+    Severity,
+    Source,
+    Step,
+)
+
+__all__ = [
+    "FORMAT",
+    "Device",
+    "DeviceNode",
+    "Driver",
+    "Finding",
+    "Gpu",
+    "Machine",
+    "Measurement",
+    "Origin",
+    "Outcome",
+    "PropertyValue",
+    "Record",
+    "Sample",
+    "Severity",
+    "Source",
+    "Step",
+]

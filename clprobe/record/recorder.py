@@ -1,0 +1,105 @@
+"""Builds a live record, writing each observation to disk as it arrives."""
+
+import json
+import os
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
+
+from pydantic import JsonValue
+
+from clprobe.record import store
+from clprobe.record.model import Device, Driver, Measurement, Record, Sample, Step
+from clprobe.record.privacy import scrub, scrubbed
+
+Listed = TypeVar("Listed", Driver, Device)
+_SYNC_SECONDS = 1.0
+
+
+class Recorder:
+    """Everything that enters a live record passes through here, and loses its private details."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self._path: Path | None = None
+        self._log: TextIO | None = None
+        self._synced = 0.0
+
+    def open_log(self, path: Path) -> None:
+        self._path = path
+        self.checkpoint()
+
+    def close_log(self) -> None:
+        if self._log:
+            self._log.close()
+        self._path = self._log = None
+
+    def checkpoint(self) -> None:
+        """Start the log again from the record as it stands, as after thinning samples."""
+        if self._path is None:
+            return
+        snapshot = json.dumps({store.LOG_MARK: store.to_data(self.record)})
+        store.write_atomically(self._path, snapshot + "\n")
+        if self._log:
+            self._log.close()
+        self._log = self._path.open("a", encoding="utf-8", buffering=1)
+
+    def sync(self) -> None:
+        if self._log:
+            os.fsync(self._log.fileno())
+        self._synced = time.monotonic()
+
+    def set(self, **fields: Any) -> None:
+        """Replace whole fields of the record, such as `machine` or `program`."""
+        clean = scrubbed(Record(source=self.record.source, **fields))
+        for name in fields:
+            setattr(self.record, name, getattr(clean, name))
+        self.checkpoint()
+
+    def note_settings(self, experiment: str, settings: dict[str, JsonValue]) -> None:
+        self.record.source.settings[experiment] = scrub(settings)
+
+    def put_driver(self, driver: Driver) -> Driver:
+        return self._put("drivers", self.record.drivers, driver)
+
+    def put_device(self, device: Device) -> Device:
+        return self._put("devices", self.record.devices, device)
+
+    def add_step(self, step: Step) -> Step:
+        step = scrubbed(step)
+        self._write(list="steps", index=len(self.record.steps), value=step.model_dump(mode="json"))
+        self.record.steps.append(step)
+        return step
+
+    def add_measurement(self, measurement: Measurement) -> int:
+        """Start a series; the returned index names it to `add_sample` and `update_measurement`."""
+        measurement = scrubbed(measurement)
+        index = len(self.record.measurements)
+        self._write(list="measurements", index=index, value=measurement.model_dump(mode="json"))
+        self.record.measurements.append(measurement)
+        return index
+
+    def update_measurement(self, index: int, **fields: JsonValue) -> None:
+        fields = scrub(fields)
+        self._write(list="measurements", index=index, value=fields)
+        for name, value in fields.items():
+            setattr(self.record.measurements[index], name, value)
+
+    def add_sample(self, index: int, sample: Sample) -> None:
+        known = {name: value for name, value in asdict(sample).items() if value is not None}
+        self._write(sample=known, index=index)
+        self.record.measurements[index].samples.append(sample)
+
+    def _put(self, name: str, items: list[Listed], item: Listed) -> Listed:
+        item = scrubbed(item)
+        index = next((i for i, old in enumerate(items) if old.id == item.id), len(items))
+        self._write(list=name, index=index, value=item.model_dump(mode="json"))
+        items[index : index + 1] = [item]
+        return item
+
+    def _write(self, **entry: Any) -> None:
+        if self._log:
+            self._log.write(json.dumps(entry) + "\n")
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                self.sync()

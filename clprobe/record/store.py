@@ -1,0 +1,108 @@
+"""Records on disk: one JSON document when finished, a log of JSON lines while being measured."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from clprobe.errors import UsageError
+from clprobe.record.model import FORMAT, Record
+
+LOG_MARK = "clprobe_log"
+_SAMPLES: Any = {"measurements": {"__all__": {"samples"}}}
+
+
+def to_data(record: Record) -> dict[str, Any]:
+    """Unknown values are null, except in samples, where the nulls would outweigh the data."""
+    data = record.model_dump(mode="json", exclude={**_SAMPLES, "inputs": True})
+    for entry, measurement in zip(data["measurements"], record.measurements, strict=True):
+        entry.update(measurement.model_dump(mode="json", include={"samples"}, exclude_none=True))
+    data["inputs"] = []
+    return data
+
+
+def to_json(record: Record) -> str:
+    data = to_data(record)
+    del data["inputs"]
+    # Inputs are turned to text one at a time, so that a large comparison is never held twice.
+    inputs = ",\n".join(to_json(item) for item in record.inputs)
+    return f'{json.dumps(data, separators=(",", ":"))[:-1]},"inputs":[{inputs}]}}'
+
+
+def write_atomically(path: Path, text: str) -> None:
+    scratch = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with scratch.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+
+
+def check_writable(path: Path, overwrite: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise UsageError(f"cannot write {path}: it is not a regular file")
+    if path.exists() and not overwrite:
+        raise UsageError(f"{path} exists; choose another name, or ask to overwrite it")
+    if not path.parent.is_dir():
+        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+
+
+def save(record: Record, path: str | Path, *, overwrite: bool = False) -> None:
+    """Write a record as JSON. An existing file is kept unless `overwrite` is set."""
+    check_writable(Path(path), overwrite)
+    write_atomically(Path(path), to_json(record) + "\n")
+
+
+def looks_like_record(text: str) -> bool:
+    head = text[:4096].lstrip()
+    return head.startswith("{") and any(
+        f'"{key}"' in text for key in (LOG_MARK, "clprobe_version", "format")
+    )
+
+
+def parse(text: str) -> Record:
+    """A record as it was saved, not yet judged afresh."""
+    try:
+        is_log = text.lstrip().startswith(f'{{"{LOG_MARK}"')
+        data = _replay(text.strip().split("\n")) if is_log else json.loads(text)
+        version = data["format"]
+        if version > FORMAT:
+            raise UsageError(
+                f"this record has format {version}, newer than this clprobe reads ({FORMAT});"
+                " upgrade clprobe"
+            )
+        if version < 1:
+            raise UsageError(f"damaged record: there is no format {version}")
+        return Record.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise UsageError(f"damaged record: {place}: {first['msg']}") from error
+    except json.JSONDecodeError as error:
+        raise UsageError(f"damaged record: it is not valid JSON ({error})") from error
+    except (LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise UsageError(f"damaged record: {error!r}") from error
+
+
+def _replay(lines: list[str]) -> dict[str, Any]:
+    data: dict[str, Any] = json.loads(lines[0])[LOG_MARK]
+    for number, line in enumerate(lines[1:], start=2):
+        try:
+            entry = json.loads(line)
+        except json.JSONDecodeError:
+            # A machine that froze leaves a torn or zero-filled end.
+            data["source"]["missing"].append(f"the log is unreadable from line {number} on")
+            break
+        if "sample" in entry:
+            data["measurements"][entry["index"]]["samples"].append(entry["sample"])
+            continue
+        items, index = data[entry["list"]], entry["index"]
+        if index == len(items):
+            items.append({"samples": []} if entry["list"] == "measurements" else {})
+        items[index].update(entry["value"])
+    return data
