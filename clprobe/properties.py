@@ -18,6 +18,8 @@ class Query(NamedTuple):
     code: int
     kind: str
     needs: str  # an OpenCL version or an extension; empty for OpenCL 1.0
+    labels: str = ""  # what Oblomov's clinfo calls it; older names follow semicolons
+    amd_labels: str = ""  # the same for AMD's clinfo
 
     def applies(self, version: str, extensions: str) -> bool:
         if self.needs.startswith("cl_"):
@@ -30,7 +32,7 @@ class Query(NamedTuple):
 def queries() -> list[Query]:
     with (DATA / "properties.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    return [Query(row["query"], int(row["code"], 16), row["kind"], row["needs"]) for row in rows]
+    return [Query(row.pop("query"), int(row.pop("code"), 16), **row) for row in rows]
 
 
 # Bit names from bit 0 up, after their common prefix.
@@ -80,10 +82,13 @@ def _sizes(raw: bytes) -> list[int]:
     return [size for (size,) in struct.iter_unpack("N", raw)]
 
 
-def _flags(kind: str, raw: bytes) -> str:
+def spell_flags(kind: str, bits: int) -> str:
     prefix, names = FLAGS[kind]
-    bits = _number(raw)
     return " | ".join(prefix + name for bit, name in enumerate(names.split()) if bits >> bit & 1)
+
+
+def _flags(kind: str, raw: bytes) -> str:
+    return spell_flags(kind, _number(raw))
 
 
 def _choice(names: list[str], raw: bytes) -> str:
@@ -137,7 +142,10 @@ def _pci_address(properties: Mapping[str, Value]) -> str | None:
         if address := properties.get(name):
             return str(address)
     domain = properties.get("CL_DEVICE_PCI_DOMAIN_ID_NV", 0)
-    bus, slot = properties.get("CL_DEVICE_PCI_BUS_ID_NV"), properties.get("CL_DEVICE_PCI_SLOT_ID_NV")
+    bus, slot = (
+        properties.get("CL_DEVICE_PCI_BUS_ID_NV"),
+        properties.get("CL_DEVICE_PCI_SLOT_ID_NV"),
+    )
     # The slot is the device number itself: splitting it as devfn puts 00:06.0 at 00:00.6.
     if isinstance(domain, int) and isinstance(bus, int) and isinstance(slot, int):
         return pci_address(domain, bus, slot, 0)
