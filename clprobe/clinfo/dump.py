@@ -9,11 +9,12 @@ MAX_LISTINGS = 256
 OMITTED = "Lines were left out of the text."
 
 # A fragment with none of these cannot be told apart from any other device.
-IDENTIFYING = frozenset(
-    "CL_DEVICE_NAME CL_DEVICE_BOARD_NAME_AMD CL_DEVICE_TYPE CL_DEVICE_VENDOR CL_DEVICE_VERSION"
-    " CL_DRIVER_VERSION CL_DEVICE_MAX_COMPUTE_UNITS CL_DEVICE_GLOBAL_MEM_SIZE"
-    " CL_DEVICE_TOPOLOGY_AMD CL_DEVICE_PCI_BUS_INFO_KHR CL_DEVICE_OPENCL_C_VERSION".split()
-)
+IDENTIFYING = {
+    *("CL_DEVICE_NAME", "CL_DEVICE_BOARD_NAME_AMD", "CL_DEVICE_TYPE", "CL_DEVICE_VENDOR"),
+    *("CL_DEVICE_VERSION", "CL_DRIVER_VERSION", "CL_DEVICE_OPENCL_C_VERSION"),
+    *("CL_DEVICE_MAX_COMPUTE_UNITS", "CL_DEVICE_GLOBAL_MEM_SIZE"),
+    *("CL_DEVICE_TOPOLOGY_AMD", "CL_DEVICE_PCI_BUS_INFO_KHR"),
+}
 
 
 @dataclass(eq=False)
@@ -37,6 +38,10 @@ class Platform(Listing):
         return str(self.properties.get("CL_PLATFORM_NAME", "")) or None
 
     @property
+    def is_bare(self) -> bool:
+        return not self.devices and self.device_count is None
+
+    @property
     def identified_devices(self) -> list[Listing]:
         return [device for device in self.devices if any(map(device.shows, IDENTIFYING))]
 
@@ -55,6 +60,7 @@ class Dump:
     failures: list[Failure] = field(default_factory=list)
     stderr: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
+    overflowed: bool = False
     names_only: bool = False  # `clinfo -l` is complete without any property
 
     def note(self, missing: str) -> None:
@@ -82,6 +88,7 @@ class Dump:
 
     def _has_room(self, count: int) -> bool:
         if count >= MAX_LISTINGS:
+            self.overflowed = True
             self.note(f"Only the first {MAX_LISTINGS} platforms and devices were read.")
         return count < MAX_LISTINGS
 

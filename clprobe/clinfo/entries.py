@@ -20,6 +20,7 @@ _FLAG_WORD = re.compile(r"CL_\w+|\|")
 _CLOSED = re.compile(r"(?:\)|\]|Hz|hz|ns|bytes|pixels|images|Endian|_PROFILE|^Yes|^No|PU)$")
 _NESTED_COLUMN = 46  # where a value starts after a label in the NULL-platform section
 _MOST_WRAPS = 6
+_MAIL_WIDTHS = range(60, 121)
 
 
 @dataclass
@@ -55,15 +56,26 @@ def _labelled(line: Line) -> Labelled | None:
     if found and _SENTENCE.match(found.value):
         return None
     if not found and "<" in line.text and failures.find_marker(line.text):
-        return Labelled("", labels.IGNORED, line.text) if line.text[0] != "<" else None
+        return Labelled("", labels.IGNORED, line.text)
     return found
 
 
 def _wrap_width(lines: list[Line], labelled: list[Labelled | None]) -> int | None:
-    """Extensions fill the longest lines, so they show whether a mailer wrapped the text."""
-    wrapped = [line.width for line in lines if values.is_extension_list(line.text)]
+    """The column at which a mailer wrapped the text between words, if one did."""
+    extensions = [line.width for line in lines if values.is_extension_list(line.text)]
     widths = [line.width for line, found in zip(lines, labelled, strict=True) if found]
-    return max(wrapped + widths) if wrapped else None
+    widest = max(extensions + widths, default=0)
+    if extensions:
+        return widest
+    overflows = sum(
+        bool(found) and not starts_afresh(following) and _overflows(line, following, widest)
+        for found, line, following in zip(labelled, lines, lines[1:], strict=False)
+    )
+    return widest if overflows > 1 and widest in _MAIL_WIDTHS else None
+
+
+def _overflows(line: Line, following: Line, width: int) -> bool:
+    return line.width + 1 + len(following.text.split()[0]) > width
 
 
 def _kind(head: Labelled) -> str:
@@ -93,10 +105,12 @@ def _continue(
     own, rest = block[:1], block[1:]
     if _is_list(head) and "<" not in head.value:
         others: list[Line] = []
+        strays = 0
         for index, line in enumerate(rest):
             if surroundings.is_omission(line.text) or surroundings.is_command(line.text):
                 return own, others + rest[index:]
-            fits = len(others) < _MOST_WRAPS and _continues_list(_kind(head), line.text)
+            fits = strays < _MOST_WRAPS and _continues_list(_kind(head), line.text)
+            strays = 0 if fits else strays + 1
             (own if fits else others).append(line)
         return own, others
     # Free text is joined only if clinfo's output goes on after it; otherwise it may be prose.
@@ -106,12 +120,13 @@ def _continue(
         if starts_afresh(line) or surroundings.is_prose(line.text.rstrip(":")):
             break
         unclosed = value.count("(") > value.count(")")
-        overflowed = width is not None and own[-1].width + 1 + len(line.text.split()[0]) > width
-        in_marker = "<" in value and ">" not in value
-        moved_down = not value and _kind(head) == "number" and values.number(line.text) is not None
-        moved_down |= not value and line.text.startswith("<")
+        overflowed = width is not None and _overflows(own[-1], line, width)
+        moved_down = not value and (
+            (_kind(head) == "number" and values.number(line.text) is not None)
+            or (enclosed and width is not None and not line.spaced.startswith("  "))
+        )
         is_row = "   " in line.spaced.strip() and _kind(head) != "text"
-        if not (in_marker or moved_down or (enclosed and not is_row and (unclosed or overflowed))):
+        if not (moved_down or (enclosed and not is_row and (unclosed or overflowed))):
             break
         own.append(line)
         value += f" {line.text}"

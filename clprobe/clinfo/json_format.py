@@ -78,6 +78,8 @@ class _Document:
 
     def add(self, key: str, rest: str) -> None:
         """`rest` runs from the key's value to the next key."""
+        if self._dump.overflowed:
+            return
         is_empty = bool(re.match(r"\[\s?\]", rest))
         if key == "platforms":
             self.has_platforms = True
@@ -143,7 +145,7 @@ class _Document:
         after = rest[end:]
         # Only what follows a number shows that all its digits are there.
         is_open_number = type(answer) is int and not re.search(r"^\s?[,}]|\n.*,\s?$", after)
-        query = labels.query_table().get(labels.meanings().get(key, ""))
+        query = labels.query_table().get(key.replace("QUEUE_ON_HOST", "QUEUE"))
         if query and not marker:
             if answer is None or is_open_number:
                 self._dump.note_cut(key)

@@ -25,10 +25,13 @@ _STRUCTURE = {
     f"Kernel Preferred work group size multiple:;{KERNEL}",
     WORK_ITEM_SIZE: "Max work items[0]:;Max work items[1]:;Max work items[2]:",
     "CL_DEVICE_QUEUE_PROPERTIES": "CL_DEVICE_QUEUE_ON_HOST_PROPERTIES",
-    # These follow free text, so they must not be taken for the rest of a wrapped value.
+    # Known, so that they are not taken for the rest of a wrapped value. The floating-point ones
+    # show only some bits of the answer, so they cannot be spelled as the live answer is.
     IGNORED: "Device UUID;Driver UUID;Device OpenCL C Numeric Version;Device Partition;"
     "Device C++ for OpenCL Numeric Version;Preferred / native vector sizes;Platform ID:;"
     "Platform Max metadata object keys (AMD);Motion Estimation accelerator version (Intel);"
+    "Half-precision Floating-point support;Double-precision Floating-point support;"
+    "CL_DEVICE_HALF_FP_CONFIG;CL_DEVICE_DOUBLE_FP_CONFIG;"
     "Single precision floating point capability;Denorms:;Quiet NaNs:;Round to nearest even:;"
     "Round to zero:;Round to +ve and infinity:;IEEE754-2008 fused multiply-add:",
 }
@@ -118,6 +121,6 @@ def split(text: str) -> Labelled | None:
             return Labelled(label, meaning, text[len(label) + 1 :], tag)
     if text.startswith(("clGetPlatformInfo(NULL", "clCreateContextFromType(NULL")):
         return Labelled(words[0], EPILOGUE, "")
-    if tag or text.startswith("CL_PLATFORM_"):
+    if tag or (text.startswith("CL_PLATFORM_") and words[0].isidentifier()):
         return Labelled(words[0], IGNORED, text[len(words[0]) + 1 :], tag)
     return None

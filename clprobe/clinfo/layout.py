@@ -66,14 +66,20 @@ class Layout:
         if following and query_of(following) != _NAME:
             return False
         names = [platform.name for platform in self.dump.platforms if platform.name]
-        starts_over = names[:1] == [entry.answers.get(_NAME)] != names[-1:]
+        starts_over = self.dump.platform_count is None and names[:1] == [entry.answers.get(_NAME)]
         return bool(self._listed) or len(names) == self.dump.platform_count or starts_over
 
     def _open_listing(self, name: object) -> Platform:
         platforms = self.dump.platforms
         done = platforms.index(self._listed[-1]) + 1 if self._listed else 0
         fitting = (one for one in platforms[done:] if name is None or one.name in (name, None))
-        platform = next(fitting, None) or self.dump.add_platform()
+        platform = next(fitting, None)
+        last = self._listed[-1] if self._listed else None
+        if not platform and last and last.name == name and last.is_bare:
+            return last  # grep left nothing between a name and its repetition
+        if not platform and done < len(platforms) == self.dump.platform_count:
+            platform = platforms[done]  # one of the two names was edited
+        platform = platform or self.dump.add_platform()
         if platform in platforms:
             self._listed.append(platform)
         self._tag = None
@@ -128,8 +134,6 @@ class Layout:
         if not query or (is_set := values.truth(entry.value)) is None:
             return
         rows = labels.FLAG_ROWS.get(query.kind, ())
-        if query.kind == "fp-config" and "SINGLE" not in query.name:
-            rows = rows[:-1]  # correct rounding is defined for single precision only
         self._rows |= {bit: is_set for bit, row in enumerate(rows) if entry.label in row.split(";")}
         if rows and len(self._rows) == len(rows):
             bits = sum(is_set << bit for bit, is_set in self._rows.items())

@@ -11,6 +11,8 @@ _PLATFORM = re.compile(r"Platform #(\d{1,3}): ?(.{0,300})")
 _DEVICE = re.compile(r"[`'+|\\\u2500-\u257f\u2013\u2014 -]{0,8}Device #(\d{1,3}): ?(.{0,300})")
 _RAW_PLATFORM = re.compile(r"(\d{1,3}): (.{1,300})")
 _RAW_DEVICE = re.compile(r"\d{1,3}\.(\d{1,3}): (.{1,300})")
+# A line cut short, or another program's way of listing devices.
+_TORN = re.compile(r"`|\+-|[Dd]evice[ #\[]*\d")
 _FILTER = re.compile(r"\| ?(?:[ef]?grep|head|tail|findstr|sed|awk)\b")
 
 
@@ -74,7 +76,7 @@ class _Run:
         if surroundings.is_command(text):
             self._whole = not _FILTER.search(text)
         elif self._platform and self._messages.listening and not self._messages.strays:
-            is_torn = text.startswith(("`", "+-")) and "Offline" not in text
+            is_torn = bool(_TORN.match(text)) and "Offline" not in text
             self._whole &= not (is_torn or surroundings.is_omission(text))
         self._messages.other(text)
 

@@ -4,7 +4,7 @@ import html
 import re
 from dataclasses import dataclass
 
-# Far beyond clinfo's output for a hundred devices, and read in about a second.
+# Enough for a hundred devices; bounds the time that any text can take.
 MAX_CHARACTERS = 2_000_000
 MAX_LINES = 30_000
 _BLOCK = 16_384
@@ -30,6 +30,7 @@ _MARKUP = re.compile(
 )
 _ENTITY = re.compile(r"&(?:amp;)?(#\d{1,6}|#x[0-9a-fA-F]{1,5}|[a-z]{2,6});")
 _FENCE = re.compile(r"^(?:```|~~~)+(?:[a-z-]{1,14}$)?")
+_OPENING_BACKTICK = re.compile(r"^`(?!`|--)")
 _PREFIX = re.compile(
     r"(?:\d{4}-\d\d-\d\d[T ][\d:.,]{8,18}Z? |\[\d\d:\d\d:[\d.]{2,9}\] |#\d{1,3} \d{1,4}\.\d{1,3} )?"
     r"(?:[ \t]{0,8}> ?){0,12}"
@@ -82,11 +83,11 @@ def _near_landmarks(text: str) -> str:
 
 
 def _unquoted(row: str) -> list[Line]:
-    content = _PREFIX.sub("", row, count=1)
+    content = _PREFIX.sub("", _OPENING_BACKTICK.sub("", row), count=1)
     lines = []
     if _FENCE.match(content.strip()):
         lines.append(Line("", 0))
         content = _FENCE.sub("", content.strip())
     if not content.lstrip().startswith("`--"):  # a branch of the tree that `clinfo -l` draws
         content = content.strip("`")
-    return [*lines, Line(content, len(row))] if content.strip() else lines
+    return [*lines, Line(content, len(row.strip("`")))] if content.strip() else lines

@@ -3,7 +3,7 @@
 import re
 
 _PROMPT = re.compile(
-    r"(?:\([\w.-]+\) )?"
+    r"^(?:\([\w.-]+\) )?"
     r"(?:\[?[\w.-]+@[\w.-]+[^$#%>]{0,120}[$#%>]|\[[^\]]{1,80}\] ?[$#]|[\w.~/:-]{0,80} ?\$(?= )"
     r"|[\w.-]*[:~/][\w.~/-]{0,80} ?#(?= )|[#%\u276f\u279c\u03bb](?= )"
     r"|(?:PS )?[A-Za-z]:\\[^>]{0,200}>)"
@@ -25,7 +25,8 @@ def is_command(text: str) -> bool:
 
 
 def names_clinfo(text: str) -> bool:
-    return bool(_CLINFO.search(text[:_LOOKED_AT]))
+    """Not counting a prompt, which may show a folder of that name."""
+    return bool(_CLINFO.search(_PROMPT.sub("", text[:_LOOKED_AT], count=1)))
 
 
 def is_prose(text: str) -> bool:

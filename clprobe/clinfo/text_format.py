@@ -68,7 +68,7 @@ class _Run:
             self._messages.other(text)
 
     def add(self, entry: Entry, following: Entry | None) -> None:
-        if not self._is_clinfos(entry):
+        if self.dump.overflowed or not self._is_clinfos(entry):
             return
         self._in_epilogue |= entry.meaning == labels.EPILOGUE or self._is_echo(entry, following)
         if self._in_epilogue:

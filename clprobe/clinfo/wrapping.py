@@ -1,7 +1,6 @@
 """Restores the line breaks that a terminal added, or that a web page took away."""
 
 import re
-from collections import Counter
 from functools import cache
 from itertools import pairwise
 
@@ -14,11 +13,14 @@ _ALWAYS_PRINTED = (
     *("Device Type", "Vendor ID", "Max compute units", "Max clock frequency"),
     *("#PLATFORMS", "CL_PLATFORM_NAME ", "CL_PLATFORM_VENDOR "),
 )
+_WHOLE_EXTENSION = re.compile(r"cl_(?:khr|ext|amd|nv|intel|arm|qcom|img)_")
+_TORN_EXTENSION = re.compile(r"(?!cl_)(?:[a-z\d]*_\w*|[a-z\d]+(?= cl))(?: cl\w*)*")
+_MARKER_START = re.compile(r"<\w{1,40}:\d{1,6}:")
 _GLUED_CRASH = re.compile(r"(?:Segmentation fault|Aborted)(?: \(core dumped\))?$|LLVM ERROR: ")
 
 
 def restore(lines: list[Line]) -> list[Line]:
-    joined = _join_folded(lines)
+    joined = _join_markers(_join_folded(lines))
     return [piece for line in joined for piece in _split_run_on(line)][: 2 * MAX_LINES]
 
 
@@ -38,36 +40,69 @@ def starts_afresh(line: Line) -> bool:
 
 def _fold_width(lines: list[Line]) -> int | None:
     """A terminal breaks every long line at one column, even inside a word or a number."""
-    widths = Counter(line.width for line in lines if line.width >= _NARROWEST_TERMINAL)
     widest = max(
         (line.width for line in lines if '"CL_' in line.text or labels.split(line.text)), default=0
     )
-    if widths[widest] < 2:
+    if widest < _NARROWEST_TERMINAL:
         return None
-    # Wrapping between words also reaches that column, but more often stops short of it.
-    broken = Counter(
-        line.width == widest
+    margin = _margin(lines, widest)
+    breaks = [
+        (line.width, following.text)
         for line, following in pairwise(lines)
         if widest - 12 < line.width <= widest
-        and not following.spaced.startswith("  ")
+        and not following.spaced.startswith(f"{margin}  ")
         and not starts_afresh(following)
-    )
-    return widest if broken[True] >= max(2, 2 * broken[False]) else None
+    ]
+    # Wrapping between words also reaches that column, but more often stops short of it.
+    at_edge = [text for width, text in breaks if width == widest]
+    is_proven = len(at_edge) > 1 or any(_TORN_EXTENSION.fullmatch(text) for text in at_edge)
+    return widest if is_proven and 3 * len(at_edge) >= 2 * len(breaks) else None
+
+
+def _margin(lines: list[Line], width: int) -> str:
+    """The indentation that was added to every line after folding."""
+    pairs = pairwise(lines)
+    rests = [rest.spaced for line, rest in pairs if line.width == width and not starts_afresh(rest)]
+    margin = min((len(rest) - len(rest.lstrip(" ")) for rest in rests), default=0)
+    return " " * margin if margin <= 8 else ""
 
 
 def _join_folded(lines: list[Line]) -> list[Line]:
     if (width := _fold_width(lines)) is None:
         return lines
+    margin = _margin(lines, width)
     groups: list[list[Line]] = []
     for line in lines:
         if groups and groups[-1][-1].width == width and not starts_afresh(line):
+            rest = line.spaced.removeprefix(margin)
+            gap = " " if _WHOLE_EXTENSION.match(rest) else ""
+            groups[-1].append(Line(gap + rest, line.width, line.ended))
+        else:
+            groups.append([line])
+    return [_joined(group, "") for group in groups]
+
+
+def _joined(group: list[Line], gap: str) -> Line:
+    if len(group) == 1:
+        return group[0]
+    return Line(gap.join(line.spaced for line in group), group[-1].width, group[-1].ended)
+
+
+def _join_markers(lines: list[Line]) -> list[Line]:
+    """An error marker is long, and its pieces would pass for labels of their own."""
+    groups: list[list[Line]] = []
+    last_piece = -1
+    for index, line in enumerate(lines):
+        if groups and (index <= last_piece or _MARKER_START.match(line.text)):
             groups[-1].append(line)
         else:
             groups.append([line])
-    return [
-        Line("".join(line.spaced for line in group), group[-1].width, group[-1].ended)
-        for group in groups
-    ]
+        if _MARKER_START.search(line.text) and ">" not in line.text:
+            for offset, piece in enumerate(lines[index + 1 : index + 5], start=1):
+                if piece.text.endswith(">") and "<" not in piece.text:
+                    last_piece = index + offset
+                    break
+    return [_joined(group, " ") for group in groups]
 
 
 @cache
