@@ -1,8 +1,26 @@
-"""The program that a watch followed."""
+"""The program that a watch followed. Its samples are the measurements named `watch-*`."""
+
+from typing import Literal
 
 from clprobe.record.base import Model
 
 
+class GpuUse(Model):
+    """A GPU that the program had open, and whose figures describe its use of it."""
+
+    gpu: str  # a PCI address; for a GPU without one, its driver or device node
+    figures: Literal["process", "whole-gpu", "none"]
+    reason: str | None = None  # why there are none for each process
+    other_users: bool = False  # other processes were seen on it
+
+
 class Program(Model):
     command: list[str] = []
-    exit_status: int | None = None
+    pid: int | None = None
+    attached: bool = False  # it ran before the watch began, so its exit status cannot be had
+    run: int = 0  # the `run` of this watch's measurements and steps
+    # What ended the watch. None while it lasts, and so in the log of a machine that froze.
+    ending: Literal["exited", "time-limit", "interrupted"] | None = None
+    exit_status: int | None = None  # negative: ended by that signal
+    output_file: str | None = None  # takes the output that has nowhere else to go
+    gpus: list[GpuUse] = []

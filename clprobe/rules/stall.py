@@ -1,0 +1,224 @@
+"""Does a watched program live without working, or has a GPU stopped answering?"""
+
+import shlex
+import signal
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from clprobe import defaults
+from clprobe.record import Finding, Record, Sample, Step, watched
+from clprobe.record.program import GpuUse, Program
+from clprobe.units import count
+
+# Percent. Drivers' own threads use a little CPU beside a blocked program, but a program whose
+# main thread keeps waking may be doing light work, so it must use next to none.
+_IDLE_CPU_BLOCKED = 2.0
+_IDLE_CPU_WAKING = 0.2
+_IDLE_GPU = 3.0
+_CPU_TICKS = 0.025  # seconds; the kernel counts user and system time in hundredths
+_ALLOCATION = 0.0625  # MiB
+_ONE_CORE = (90, 110)
+
+
+@dataclass(frozen=True, order=True)
+class Span:
+    start: float
+    end: float
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+def _span(sample: Sample) -> Span:
+    return Span(round((sample.time or 0) - (sample.seconds or 0), 3), sample.time or 0)
+
+
+def _within(samples: list[Sample], span: Span) -> list[Sample]:
+    return [sample for sample in samples if span.start < (sample.time or 0) <= span.end]
+
+
+def _mean(samples: list[Sample]) -> float:
+    seconds = sum(sample.seconds or 0 for sample in samples)
+    return sum((s.value or 0) * (s.seconds or 0) for s in samples) / seconds if seconds else 0
+
+
+def _stall_seconds(record: Record) -> float:
+    asked = record.setting("watch", "stall_seconds")
+    return asked if isinstance(asked, int | float) else defaults.STALL_SECONDS
+
+
+def _gaps(record: Record, busy: list[Span]) -> list[Span]:
+    """The stretches between `busy` ones that are long enough for a stall."""
+    if not (load := watched.samples(record, watched.CPU_LOAD)):
+        return []
+    gaps, start, end = [], _span(load[0]).start, _span(load[-1]).end
+    for span in sorted([*busy, Span(end, end)]):
+        gaps.append(Span(start, min(span.start, end)))
+        start = max(start, span.end)
+    least = _stall_seconds(record)
+    return [gap for gap in gaps if gap.seconds >= least]
+
+
+def _allocating(record: Record) -> list[Span]:
+    return [
+        Span(before[0], after[0])
+        for series in watched.series(record, *watched.OF_PROGRAM)
+        for before, after in pairwise(watched.points(series.samples))
+        if after[1] - before[1] > _ALLOCATION
+    ]
+
+
+def _gpu_busy(record: Record, uses: list[GpuUse]) -> list[Span]:
+    loads = [s for use in uses for s in watched.samples(record, watched.GPU_LOAD, use.gpu)]
+    return [_span(sample) for sample in loads if (sample.value or 0) > _IDLE_GPU]
+
+
+def idle_spans(record: Record, uses: list[GpuUse] | None = None) -> list[Span]:
+    """When neither the CPU nor the program's GPUs, or those in `uses`, were seen to work."""
+    if uses is None:
+        uses = record.program.gpus if record.program else []
+    load = watched.samples(record, watched.CPU_LOAD)
+    busy = _allocating(record) + _gpu_busy(record, uses)
+    busy += [
+        _span(sample)
+        for sample in load
+        if ((sample.value or 0) - _IDLE_CPU_BLOCKED) / 100 * (sample.seconds or 0) > _CPU_TICKS
+    ]
+    waking = [_span(sample) for sample in watched.samples(record, watched.WAKE_UPS) if sample.value]
+    polling = [gap for gap in _gaps(record, busy) if _mean(_within(load, gap)) < _IDLE_CPU_WAKING]
+    blocked = [
+        gap
+        for gap in _gaps(record, busy + waking)
+        if _mean(_within(load, gap)) < _IDLE_CPU_BLOCKED
+        and not any(wider.start <= gap.start < wider.end for wider in polling)
+    ]
+    return sorted(polling + blocked)
+
+
+def _gpu_load(record: Record, gpu: str, span: Span) -> float | None:
+    """None unless it was read for most of the span."""
+    samples = _within(watched.samples(record, watched.GPU_LOAD, gpu), span)
+    return _mean(samples) if sum(s.seconds or 0 for s in samples) > 0.6 * span.seconds else None
+
+
+def _unseen(record: Record, span: Span) -> list[str]:
+    """The GPUs that may have worked unobserved."""
+    uses = record.program.gpus if record.program else []
+    if any(step.name == "open" for step in watched.steps(record)):
+        return ["the GPUs"]
+    unread = [use.gpu for use in uses if _gpu_load(record, use.gpu, span) is None]
+    return [watched.gpu_title(record, gpu) for gpu in unread]
+
+
+def stalls(record: Record) -> list[Span]:
+    return [span for span in idle_spans(record) if not _unseen(record, span)]
+
+
+def _stall(record: Record, program: Program, spans: list[Span]) -> Finding:
+    lasts = spans[-1].end >= watched.duration(record)
+    span = spans[-1] if lasts else max(spans, key=lambda span: span.seconds)
+    load = _within(watched.samples(record, watched.CPU_LOAD), span)
+    evidence = [
+        f"From {span.start:.1f} s to {span.end:.1f} s it used {_mean(load):.1f}% of a core,"
+        " and its memory did not grow."
+    ]
+    evidence += [
+        f"The load on {watched.gpu_title(record, use.gpu)} was"
+        f" {_gpu_load(record, use.gpu, span):.1f}%."
+        for use in program.gpus
+    ] or ["It was not seen to have a GPU open."]
+    if load and load[-1].state:
+        evidence.append(f"The kernel showed one of its processes as {load[-1].state}.")
+    if len(spans) > 1:
+        evidence.append(f"There were {count(len(spans), 'such pause')}.")
+    ending = ", until the watch ended" if lasts and program.ending != "exited" else ", then went on"
+    if lasts and program.ending == "exited":
+        ending = ", then exited"
+    return Finding(
+        id="stall",
+        severity="warning",
+        summary=f"The program was alive but did no work for {span.seconds:.0f} s{ending}.",
+        evidence=evidence,
+        cause="it waits for something that does not come, such as an event that is never"
+        " completed or a lock. A program that waits for input, or sleeps, looks the same.",
+        advice="while it is stalled, see where it waits, and look for GPU messages in dmesg:\n"
+        f"gdb -p {program.pid} -batch -ex 'thread apply all bt'",
+    )
+
+
+def _silent_device(record: Record, step: Step) -> Finding:
+    gpu = str(step.details.get("gpu", "")) or None
+    title = watched.gpu_title(record, gpu) if gpu else "A GPU's driver"
+    evidence = [f"Reading it ({step.name}): {step.error or step.signal or 'no answer yet'}."]
+    evidence += [step.stderr] if step.stderr else []
+    when = f"{step.start or 0:.0f} s into the watch"
+    if step.outcome not in ("hang", "error") or step.name == "pause":
+        summary = f"The readings of the GPUs broke off {when}."
+        return Finding(id="inconclusive", severity="note", summary=summary, evidence=evidence)
+    return Finding(
+        id="stall",
+        severity="fault",
+        summary=f"{title} stopped answering {when}.",
+        evidence=[*evidence, "The program's host memory and CPU load were still followed."],
+        cause="the GPU or its kernel driver has hung, is being reset or has dropped off the bus.",
+        advice="look for Xid, timeout or reset messages: sudo dmesg | tail -50",
+        device=watched.device_id(record, gpu),
+    )
+
+
+def _doubts(record: Record, program: Program) -> Iterator[str]:
+    """Stretches that may be stalls, when none is certain."""
+    for span in idle_spans(record):
+        yield (
+            f"The program used no CPU for {span.seconds:.0f} s, but the load on"
+            f" {' and '.join(_unseen(record, span))} could not be read."
+        )
+    for span in idle_spans(record, [use for use in program.gpus if not use.other_users]):
+        yield (
+            f"The program used no CPU for {span.seconds:.0f} s. Its GPU was busy, but perhaps"
+            " only with the other programs on it."
+        )
+    load = watched.samples(record, watched.CPU_LOAD)
+    busy = [_span(s) for s in load if not _ONE_CORE[0] <= (s.value or 0) <= _ONE_CORE[1]]
+    for span in _gaps(record, busy + _allocating(record) + _gpu_busy(record, program.gpus)):
+        if program.gpus and not _unseen(record, span):
+            yield (
+                f"For {span.seconds:.0f} s the GPU was idle while the program kept one core busy."
+                " That is work on the host, or a stall in a driver that spins while it waits."
+            )
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    if not (program := record.program):
+        return
+    yield from (_silent_device(record, step) for step in watched.steps(record))
+    if spans := stalls(record):
+        yield _stall(record, program, spans)
+    elif doubt := next(_doubts(record, program), None):
+        yield Finding(id="inconclusive", severity="note", summary=doubt)
+
+
+def fate(program: Program) -> str:
+    """What became of the program, as the end of a sentence about it."""
+    status = program.exit_status
+    if status is None and program.ending == "exited":
+        return "exited; only its parent can know with what status"
+    if status is None:
+        left = f"was left running as process {program.pid}"
+        return left if program.ending else "was running when the record broke off"
+    names = {-number: number.name for number in signal.Signals}
+    ended = f"exited with status {status}"
+    if status < 0:
+        ended = f"was ended by {names.get(status, f'signal {-status}')}"
+    return ended if program.ending == "exited" else f"{ended}, but left children running"
+
+
+def answers(record: Record) -> Iterator[str]:
+    if program := record.program:
+        command = shlex.join(program.command)
+        command = command if len(command) <= 120 else f"{command[:119]}…"
+        yield f"Watched {command} for {watched.duration(record):.1f} s. It {fate(program)}."
+        if program.output_file:
+            yield f"What it printed outside this report goes to {program.output_file}."
