@@ -56,7 +56,11 @@ def _pool(record: Record, series: Measurement) -> Pool:
     free = left[-1] if left else None
     found = trend(points)
     is_full = free is not None and free < _FULL * found.last[1]
-    if is_full and found.kind != "growing" and (climb := trend(until_last_rise(points))).kind == "growing":
+    if (
+        is_full
+        and found.kind != "growing"
+        and (climb := trend(until_last_rise(points))).kind == "growing"
+    ):
         return Pool(series, title, climb, free, filled=True)
     return Pool(series, title, found, free, filled=False)
 
