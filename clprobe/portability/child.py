@@ -10,9 +10,9 @@ from typing import Any
 
 from clang.cindex import TranslationUnitLoadError
 
+from clprobe.errors import UsageError
 from clprobe.portability.parse import parse
-
-_DEEPEST_NESTING = 3000
+from clprobe.portability.walk import NestedTooDeeply
 
 
 def _listen(requests: queue.SimpleQueue[bytes]) -> None:
@@ -28,8 +28,8 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
         return parse(**request)
     except TranslationUnitLoadError:  # libclang caught its own crash
         return {"failure": {"kind": "crash", "message": "libclang crashed"}}
-    except RecursionError:
-        return {"failure": {"kind": "crash", "message": "the types are nested too deeply"}}
+    except (NestedTooDeeply, UsageError) as error:
+        return {"failure": {"kind": "limit", "message": str(error)}}
 
 
 def main() -> None:
@@ -37,7 +37,6 @@ def main() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    sys.setrecursionlimit(_DEEPEST_NESTING)
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=[requests], daemon=True).start()
     while True:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from importlib.metadata import version
 from typing import Any
 
 from clang.cindex import Cursor, CursorKind, Diagnostic, Index, TranslationUnit
@@ -49,11 +48,7 @@ def parse(path: str, text: str, include: list[str], define: list[str], std: str)
     kernels = [reader.kernel(cursor) for cursor in _kernels(functions)]
     remaining = [error for error in errors if not reader.explains(error)]
     code = [*_bodies(functions), *declarations[CursorKind.VAR_DECL.value]] if remaining else []
-    return {
-        "parser": f"libclang {version('libclang')}",
-        "kernels": kernels,
-        "errors": _classified(remaining, code),
-    }
+    return {"kernels": kernels, "errors": _classified(remaining, code)}
 
 
 def _translate(
@@ -113,7 +108,7 @@ class _KernelReader:
 
     def __init__(self, errors: list[Diagnostic]) -> None:
         self._walk = TypeWalk()
-        self._by_type: dict[str, tuple[list[Found], bool]] = {}
+        self._by_type: dict[str, tuple[str, list[Found], bool]] = {}
         self._described: set[tuple[str, int]] = set()
         # A pragma decides whether half is allowed, and only clang's objection shows it.
         self._half_refused = {
@@ -134,8 +129,8 @@ class _KernelReader:
     def _parameter(self, cursor: Cursor, number: int) -> Fields:
         name, type_ = cursor.spelling or f"#{number}", cursor.type
         if (key := type_.spelling) not in self._by_type:
-            self._by_type[key] = self._walk.members(type_)
-        found, truncated = self._by_type[key]
+            self._by_type[key] = spelled(type_), *self._walk.members(type_)
+        spelling, found, truncated = self._by_type[key]
         members = [
             {
                 "kind": item.kind,
@@ -150,5 +145,5 @@ class _KernelReader:
         ]
         if members:
             self._described.add(_position(cursor.location))
-        fields = {"name": name, "type": spelled(type_), "line": cursor.location.line}
+        fields = {"name": name, "type": spelling, "line": cursor.location.line}
         return {**fields, "members": members, "truncated": truncated and bool(members)}

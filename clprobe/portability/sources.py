@@ -29,15 +29,17 @@ def read_source(name: str) -> SourceFile:
         if name not in examples:
             raise UsageError(f"no kernel {name!r}; choices: {', '.join(examples)}")
         path = examples[name]
-    text = read_file("-" if name == "-" else path.absolute(), MAX_SOURCE_BYTES)
+    text = read_file(path if name.startswith("example:") else name, MAX_SOURCE_BYTES)
+    shown = "standard input" if name == "-" else name
     if "\0" in text:
-        raise UsageError(f"cannot read {name}: it is not text; give the OpenCL C source")
-    shown = "standard input" if name == "-" else _printable(name)
+        raise UsageError(f"cannot read {shown}: it has NUL bytes, so it is not text")
+    _require_utf8(path.absolute())
     return SourceFile(shown, text, str(path.parent))
 
 
-def _printable(name: str) -> str:
-    return name.encode(errors="replace").decode()
+def _require_utf8(argument: Path | str) -> None:
+    if re.search("[\ud800-\udfff]", str(argument)):
+        raise UsageError(f"cannot hand {argument} to libclang: it is not valid UTF-8")
 
 
 def checked_folders(include: list[str]) -> list[str]:
@@ -45,11 +47,13 @@ def checked_folders(include: list[str]) -> list[str]:
     for folder in folders:
         if not folder.is_dir():
             raise UsageError(f"cannot search {folder} for includes: it is not a folder")
+        _require_utf8(folder)
     return [str(folder) for folder in folders]
 
 
 def check_macros(define: list[str]) -> None:
     for macro in define:
+        _require_utf8(macro)
         if not _MACRO.fullmatch(macro):
             raise UsageError(f"cannot define {macro!r}: write NAME or NAME=VALUE, on one line")
 

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from clang.cindex import Cursor, Type
 
 MEMBERS_OF_A_KIND = 12
+DEEPEST_NESTING = 200  # C asks a compiler for 63
 
 # CXTypeKind values. The Python bindings raise on the kinds that they do not list, such as half.
 _UNEXPOSED, _BOOL, _HALF, _POINTER, _RECORD, _TYPEDEF, _ELABORATED = 1, 3, 31, 101, 105, 107, 119
@@ -16,6 +17,10 @@ _SCALAR_KINDS = {_BOOL: "device-sized", _HALF: "half", 158: "event"}
 _DEVICE_SIZED = ("size_t", "ptrdiff_t", "intptr_t", "uintptr_t")
 _GLOBAL_LOCAL_CONSTANT = (1, 2, 3)
 _IMPLICIT = re.compile(r"\b__(?:private|generic)\b ?| ?\((?:unnamed|anonymous)[^()]* at .*?:\d+\)")
+
+
+class NestedTooDeeply(Exception):
+    """Raised before Python's own limit, which ctypes would swallow inside a callback."""
 
 
 class Found(NamedTuple):
@@ -55,8 +60,10 @@ def _identity(record: Type) -> tuple[int, str]:
     return declaration.hash, declaration.get_usr()
 
 
-def _first_of_each_kind(found: Iterable[Found], limit: int) -> list[Found]:
+def _first_of_each_kind(found: list[Found], limit: int) -> list[Found]:
     """Many pointers must not crowd out one size_t, which other standards ban too."""
+    if len(found) <= limit:
+        return found
     seen: Counter[tuple[str, bool]] = Counter()
     kept = []
     for item in found:
@@ -111,12 +118,14 @@ class TypeWalk:
                     item = item._replace(kind="pointer-to-pointer")
                 yield item
 
-    def _held(self, type_: Type) -> list[Found]:
+    def _held(self, type_: Type, depth: int = 0) -> list[Found]:
         """What a value of this type holds in its own bytes."""
+        if depth > DEEPEST_NESTING:
+            raise NestedTooDeeply(f"a type is nested more than {DEEPEST_NESTING} deep")
         resolved = _resolved(type_)
         kind = resolved._kind_id
         if kind in _ARRAYS:
-            held = self._held(resolved.element_type)
+            held = self._held(resolved.element_type, depth + 1)
             return [item._replace(path=f"[]{item.path}") for item in held]
         if kind == _POINTER:
             return [Found("pointer", "", type_, pointee=resolved.get_pointee())]
@@ -127,14 +136,14 @@ class TypeWalk:
         if kind != _RECORD:
             return []
         if (identity := _identity(resolved)) not in self._records:
-            fields = self._in_fields(resolved)
+            fields = list(self._in_fields(resolved, depth + 1))
             self._records[identity] = _first_of_each_kind(fields, MEMBERS_OF_A_KIND + 1)
         return self._records[identity]
 
-    def _in_fields(self, record: Type) -> Iterator[Found]:
+    def _in_fields(self, record: Type, depth: int) -> Iterator[Found]:
         for field in record.get_fields():
-            # An anonymous struct or union adds nothing to the path.
-            name = f".{field.spelling}" if re.fullmatch(r"[\w$]+", field.spelling) else ""
-            for item in self._held(field.type):
+            for item in self._held(field.type, depth):
+                # An anonymous struct or union adds nothing to the path.
+                name = f".{field.spelling}" if re.fullmatch(r"[\w$]+", field.spelling) else ""
                 declared = field if item.field is None else item.field
                 yield item._replace(path=name + item.path, field=declared)

@@ -50,7 +50,7 @@ class SourceError(Model):
 
 
 class ParserFailure(Model):
-    kind: Literal["crash", "hang", "memory"]
+    kind: Literal["crash", "hang", "memory", "limit"]
     message: str
 
 
@@ -58,7 +58,6 @@ class KernelSource(Model):
     file: str
     std: str = "1.2"  # the target, and the standard that the preprocessor was given
     lines: int | None = None
-    parser: str | None = None
     kernels: list[Kernel] = []
     errors: list[SourceError] = []  # the first few of each kind
     failure: ParserFailure | None = None

@@ -59,7 +59,7 @@ def _unchecked(source: KernelSource, drivers_answered: bool) -> Finding | None:
     )
     if source.failure:
         finding.summary = f"{source.file} could not be parsed, so no parameter was checked."
-        finding.evidence = [f"{source.failure.message}."]
+        finding.evidence = [source.failure.message]
         finding.advice = (
             "Look for an #include of something that is not a source file, and for macros or"
             " types that expand without end."

@@ -63,6 +63,19 @@ def _line(step: Step) -> str:
     return f"{spell(str(std))}: " * bool(std) + complaint(step)
 
 
+def _blame(record: Record, file: str | None, outcome: str) -> tuple[str, str | None]:
+    """The cause of a crash or a hang, and what to try."""
+    if file is None:
+        return "The driver. It had not been given your source.", _CHECK
+    if any(source.failure for source in record.kernel_sources if source.file == file):
+        return "Something in the source, since libclang could not get through it either.", None
+    return (
+        "The driver's compiler: it builds the control kernel, but not this source.",
+        "Try a longer --timeout if the source is large. " * (outcome == "hang")
+        + "Send the source and this record to the driver's maintainers.",
+    )
+
+
 def _crashes_and_hangs(record: Record) -> Iterator[Finding]:
     groups = defaultdict(list)
     for step in builds.steps(record):
@@ -70,18 +83,14 @@ def _crashes_and_hangs(record: Record) -> Iterator[Finding]:
             groups[device_title(record, step), step.outcome, _activity(record, step)].append(step)
     for (title, outcome, activity), steps in groups.items():
         file = _file(record, steps[0])
+        cause, advice = _blame(record, file, outcome)
         yield Finding(
             id=f"driver-{outcome}",
             severity="fault" if any(_matters(record, step) for step in steps) else "warning",
             summary=f"{title} {'crashed' if outcome == 'crash' else 'hung'} {activity}.",
             evidence=[_line(step) for step in steps],
-            cause="The driver's compiler: it builds the control kernel, but not this source."
-            if file
-            else "The driver. It had not been given your source, so this says nothing about it.",
-            advice="Try a longer --timeout if the source is large. " * (outcome == "hang")
-            + "Send the source and this record to the driver's maintainers."
-            if file
-            else _CHECK,
+            cause=cause,
+            advice=advice,
             device=steps[0].device,
             driver=steps[0].driver,
             file=file,

@@ -59,6 +59,7 @@ def test_a_rejection_and_a_crash_are_cells_and_the_rest_is_still_built(driver, t
     assert (refused["CL1.2 (target)"], refused["CL1.1"], crashes["CL1.1"]) == ("error", "ok", "ok")
     assert set(fine.values()) == {"ok"}
     assert finding(record, "driver-crash").file.endswith("crashes.cl")
+    assert "libclang could not get through it either" in finding(record, "driver-crash").cause
     assert "refused.cl:2" in finding(record, "build-failed").evidence[0]
     assert "not &lt;b&gt;here" in kernels.messages(record).html
     assert not [found for found in record.findings if (found.file or "").endswith("fine.cl")]
@@ -97,10 +98,12 @@ def test_with_no_driver_the_lint_still_answers(tmp_path, monkeypatch):
 
 
 @pytest.mark.system
-def test_a_standard_that_fails_its_control_is_not_held_against_the_source():
-    record = Investigation(driver=external_driver("pocl-wheel")).kernel("example:separate-buffers")
-    assert set(rows(record)[0].values()) == {"control fails"}
-    assert ids(record) == ["inconclusive"]
+def test_pocl_takes_a_pointer_to_a_pointer_until_a_standard_is_named(tmp_path):
+    files = write(tmp_path, a="kernel void k(global int *global *x) {}")
+    record = Investigation(driver=external_driver("pocl-7.1")).kernel(files)
+    [row] = rows(record)
+    assert (row["CL1.2 (target)"], row["CL3.0"], row["no -cl-std"]) == ("error", "ok", "ok")
+    assert ids(record, "fault") == ["nonportable-kernel-argument", "build-failed"]
 
 
 def test_offered_standards_come_from_the_list_or_else_the_highest():
@@ -137,6 +140,7 @@ def test_trouble_away_from_the_target_is_no_fault():
     assert "reject it with CL1.1" in " ".join(answers(record))
     crashed = judged(built("one", "1.2"), built("one", "3.0", "crash"))
     assert ids(crashed) == ids(crashed, "warning") == ["driver-crash"]
+    assert "builds the control kernel" in crashed.findings[0].cause
 
 
 def test_running_out_of_memory_is_not_a_rejection():

@@ -79,6 +79,14 @@ def test_a_parser_that_dies_spares_the_other_files(check, tmp_path, monkeypatch)
     assert ids(record) == ["unparsable-source"] * 2 + ["nonportable-kernel-argument"]
 
 
+def test_nesting_past_the_limit_is_said(check):
+    levels = "".join(f"struct T{n + 1} {{ struct T{n} a; }};" for n in range(300))
+    types = "struct T0 { global int *p; };" + levels
+    record = check(*(f"{types} kernel void k(global struct T{n} *x) {{}}" for n in (150, 300)))
+    assert ids(record) == ["nonportable-kernel-argument", "unparsable-source"]
+    assert "nested more than 200 deep" in record.findings[1].evidence[0]
+
+
 def test_a_parser_that_hangs_is_ended(check, tmp_path, monkeypatch):
     os.mkfifo(tmp_path / "pipe.h")
     monkeypatch.setenv("TEST_MARK", str(tmp_path))
@@ -119,6 +127,7 @@ def test_bad_input_is_refused_by_name(check, tmp_path):
         (lambda: check(CLEAN, include=["absent"]), "absent for includes"),
         (lambda: check(CLEAN, define=["A=1\n#error"]), "NAME=VALUE"),
         (lambda: check(CLEAN, define=["-Werror"]), "NAME=VALUE"),
+        (lambda: check(CLEAN, define=["A=\udce9"]), "define|UTF-8"),
         (lambda: check(CLEAN, std="1.3"), "std"),
     ]
     for action, message in refusals:
