@@ -37,7 +37,14 @@ def read_text(text: str) -> Record:
 
 
 def read(path: str | Path, *, limit: int = MAX_INPUT_BYTES) -> Record:
-    """Open a record or a file of clinfo output, and judge it with today's rules."""
+    """Open a record or a file of clinfo output, and judge it with today's rules.
+
+    `example:NAME` opens one of the records that ship with clprobe.
+    """
+    if str(path).startswith("example:"):
+        from clprobe.examples import example
+
+        return example(str(path).removeprefix("example:"))
     text = read_file(path, limit)
     try:
         return read_text(text)

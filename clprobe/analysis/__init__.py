@@ -1,0 +1,1 @@
+"""Statistics on samples, shared by the rules and the views. Pure functions."""

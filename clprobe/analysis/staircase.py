@@ -1,0 +1,35 @@
+"""Finds the period of the staircase that kernel time makes against the number of work-groups."""
+
+from collections.abc import Sequence
+from statistics import median
+
+_LEAST_STEPS = 3
+_STRAY_SHARE = 0.1
+
+
+def _misfits(times: Sequence[float], period: int) -> int | None:
+    """How many points lie off a staircase of this period; None if there is no such staircase."""
+    treads = [times[start : start + period] for start in range(0, len(times), period)]
+    levels = [median(tread) for tread in treads[:_LEAST_STEPS]]
+    rise = (levels[-1] - levels[0]) / (_LEAST_STEPS - 1)
+    if rise < levels[0] / 2:  # a group more than there are units takes about as long again
+        return None
+    edges = [times[step * period] - times[step * period - 1] for step in range(1, _LEAST_STEPS)]
+    if min(edges) < rise / 2:
+        return None
+    return sum(
+        abs(time - levels[0] - step * rise) > rise / 4
+        for step, tread in enumerate(treads[:_LEAST_STEPS])
+        for time in tread
+    )
+
+
+def period(times: Sequence[float]) -> int | None:
+    """The number of units, given the times of 1, 2, 3... groups; None unless the steps are clean."""
+    clean = [
+        candidate
+        for candidate in range(1, len(times) // _LEAST_STEPS + 1)
+        if (misfits := _misfits(times, candidate)) is not None
+        and misfits <= _STRAY_SHARE * _LEAST_STEPS * candidate
+    ]
+    return clean[0] if len(clean) == 1 else None

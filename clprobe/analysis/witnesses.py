@@ -1,0 +1,185 @@
+"""Everyone who has something to say about a device's compute units and memory."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from clprobe.identity import gpu_of, hardware_of, same_hardware, shares_host_memory, vendor_of
+from clprobe.record import Device, Measurement, Record
+from clprobe.units import GIB, size
+
+# Drivers keep back up to an eighth of memory, and old ones report only what is free.
+_MEMORY_SLACK = 0.75
+_MASKS = ("HSA_CU_MASK", "ROC_GLOBAL_CU_MASK", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE")
+_LAYERED = re.compile(r"zink|clvk|OpenCLOn12|D3D12|virgl", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Witness:
+    who: str
+    says: str
+    agrees: bool | None  # with the driver; None when its word does not bear on the claim
+    firm: bool = False  # enough, alone, to call the driver wrong or right
+    value: float | None = None
+
+
+def measured(record: Record, device: Device, name: str) -> Measurement | None:
+    found = (m for m in reversed(record.measurements) if (m.name, m.device) == (name, device.id))
+    return next(found, None)
+
+
+def _is_slice(record: Record, device: Device) -> bool:
+    gpu = gpu_of(record, device)
+    masked = any(name in record.machine.environment for name in _MASKS)
+    return masked or bool(gpu and gpu.partitioned) or bool(re.search(r"\bMIG\b", device.name or ""))
+
+
+def _is_rdna(record: Record, device: Device) -> bool:
+    chip = hardware_of(record, device)
+    named = re.search(r"\bgfx1\d{3}\b|navi", device.name or "", re.IGNORECASE)
+    return bool(named or (chip and chip.family.startswith("RDNA")))
+
+
+def _same_count(record: Record, device: Device, count: float) -> bool:
+    """Whether the reported figure and `count` are the same hardware, counted two ways."""
+    reported = device.compute_units or 0
+    low, high = sorted([reported, count])
+    if _is_rdna(record, device):  # work-group processors, of two units each
+        return high in (low, 2 * low)
+    if vendor_of(device) == "Intel" and device.type == "GPU":  # subslices, of 4 to 16 EUs each
+        return low == high or 4 * low <= high <= 16 * low
+    return reported == count
+
+
+def _measured_units(record: Record, device: Device) -> Iterator[Witness]:
+    if not (staircase := measured(record, device, "compute-units")):
+        return
+    who, count = "the timing staircase", staircase.value
+    if count is None:
+        yield Witness(who, f"inconclusive: {staircase.reason}", None)
+        return
+    agrees: bool | None = _same_count(record, device, count)
+    chip, vendor = hardware_of(record, device), vendor_of(device)
+    if (
+        not agrees
+        and count < (device.compute_units or 0)
+        and (device.type == "CPU" or _is_slice(record, device))
+    ):
+        agrees = None  # affinity, SMT, quotas and masks all leave fewer units to run on
+    # One group to a unit is known to hold on NVIDIA. On AMD it must also be a count that exists.
+    exists = bool(chip and {count, 2 * count} & chip.compute_units)
+    firm = device.type == "GPU" and (vendor == "NVIDIA" or (vendor == "AMD" and exists))
+    yield Witness(who, f"{count:g}", agrees, firm, count)
+
+
+def _table_units(record: Record, device: Device) -> Iterator[Witness]:
+    who = "the hardware table"
+    if not (chip := hardware_of(record, device)):
+        yield Witness(who, "unknown", None)
+        return
+    counts = sorted(chip.compute_units)
+    says = f"{' or '.join(map(str, counts)) or 'unknown'} for {chip.label}, by {chip.matched_by}"
+    if any(_same_count(record, device, count) for count in counts):
+        # Several allowed counts can refute a figure, but cannot vouch for one.
+        yield Witness(who, says, True, chip.exhaustive and len(counts) == 1)
+    elif _is_slice(record, device):
+        yield Witness(who, says, None)
+    elif chip.exhaustive and counts:
+        yield Witness(who, says, False, True, counts[0] if len(counts) == 1 else None)
+    else:
+        beyond = chip.matched_by != "codename" and (device.compute_units or 0) > (
+            chip.max_compute_units or 1e9
+        )
+        yield Witness(who, says, False if beyond else None)
+
+
+def _own_unit_witnesses(record: Record, device: Device) -> Iterator[Witness]:
+    yield from _measured_units(record, device)
+    if device.type == "CPU":
+        if threads := record.machine.threads:
+            fits = (device.compute_units or 0) <= threads
+            yield Witness("the operating system", f"{threads} threads", fits, not fits, threads)
+    else:
+        gpu = gpu_of(record, device)
+        if gpu and gpu.compute_units:
+            agrees = (
+                None
+                if _is_slice(record, device)
+                else _same_count(record, device, gpu.compute_units)
+            )
+            # KFD's own count is wrong on some APUs.
+            who, firm = ("NVML", True) if gpu.witness == "NVML" else ("the kernel", False)
+            yield Witness(who, str(gpu.compute_units), agrees, firm, gpu.compute_units)
+        yield from _table_units(record, device)
+    if stated := device.expected.get("compute_units"):
+        yield Witness("the user", str(stated), _same_count(record, device, stated), True, stated)
+
+
+def _has_true_count(device: Device) -> bool:
+    placeholder = device.is_software or _LAYERED.search(f"{device.platform} {device.name}")
+    return device.compute_units is not None and not placeholder
+
+
+def unit_witnesses(record: Record, device: Device) -> list[Witness]:
+    if not _has_true_count(device):
+        return []
+    found = list(_own_unit_witnesses(record, device))
+    for other in same_hardware(record, device):
+        if _has_true_count(other) and (count := other.compute_units):
+            refuted = any(w.firm and w.agrees is False for w in _own_unit_witnesses(record, other))
+            agrees = _same_count(record, device, count)
+            # CPU drivers differ over affinity and SMT, and both are right.
+            ignored = not agrees and (refuted or device.type == "CPU")
+            found.append(Witness(other.title, str(count), None if ignored else agrees, value=count))
+    return found
+
+
+def memory_witnesses(record: Record, device: Device) -> list[Witness]:
+    """`agrees` is False only for a witness of clearly more memory than is reported."""
+    if (reported := device.global_mem_bytes) is None:
+        return []
+    shared, sliced = shares_host_memory(record, device), _is_slice(record, device)
+
+    def witness(who: str, amount: float, firm: bool, bears: bool, says: str = "") -> Witness:
+        enough = reported >= amount * _MEMORY_SLACK
+        comparable = bears and amount >= reported * _MEMORY_SLACK
+        return Witness(who, says or size(amount), enough if comparable else None, firm, amount)
+
+    found = []
+    if (fill := measured(record, device, "usable-memory")) and fill.value is not None:
+        fast = fill.details.get("full_speed_bytes")
+        amount = float(fast) if isinstance(fast, int | float) else fill.value
+        # A fill that was told to stop cannot vouch that there is no more.
+        bears = not shared and (
+            amount * _MEMORY_SLACK > reported or fill.details.get("ended_by") != "limit"
+        )
+        found.append(witness("filling it", amount, True, bears, f"{size(fill.value)} verified"))
+    gpu, chip = gpu_of(record, device), hardware_of(record, device)
+    if shared and record.machine.memory_bytes:
+        ram = record.machine.memory_bytes
+        found.append(Witness("the operating system", f"{size(ram)} of RAM, shared", None))
+    if gpu and gpu.memory_bytes:
+        who = "NVML" if gpu.witness == "NVML" else "the kernel"
+        found.append(witness(who, gpu.memory_bytes, True, not shared and not sliced))
+    if chip and chip.memory_gib:
+        sizes = [gib * GIB for gib in sorted(chip.memory_gib)]
+        says = f"{' or '.join(map(size, sizes))} for {chip.label}"
+        nearest = max(
+            (each for each in sizes if each * _MEMORY_SLACK <= reported), default=sizes[0]
+        )
+        listed = witness("the hardware table", nearest, False, not shared and not sliced, says)
+        found.append(
+            Witness(
+                listed.who, says, listed.agrees, len(sizes) == 1 and bool(listed.agrees), nearest
+            )
+        )
+    for other in same_hardware(record, device):
+        if other.global_mem_bytes:
+            found.append(witness(other.title, other.global_mem_bytes, False, not shared))
+    if stated := device.expected.get("global_mem_bytes"):
+        found.append(witness("the user", stated, True, True))
+    return found
+
+
+def statement(witness: Witness) -> str:
+    return f"{witness.who[0].upper()}{witness.who[1:]} says {witness.says}."

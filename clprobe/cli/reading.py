@@ -1,0 +1,41 @@
+"""read."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from clprobe import expectations, reading
+from clprobe.cli.common import Device, Expect, Json, Overwrite, Save, finish
+from clprobe.record import Record, store
+from clprobe.rules import judge
+from clprobe.views import benchmark, claims, facts, startup
+from clprobe.views.display import Table
+
+
+def _tables(record: Record) -> Iterator[Table]:
+    yield facts.devices_table(record)
+    yield startup.matrix(record, times=False)
+    yield claims.witness_table(record)
+    yield benchmark.results_table(record)
+
+
+def read(
+    file: Annotated[str, typer.Argument(help="clinfo output or a record; - for standard input.")],
+    expect: Expect = None,
+    device: Device = None,
+    limit_mb: Annotated[
+        int, typer.Option(min=1, help="Refuse larger input. Raise it for a large comparison.")
+    ] = reading.MAX_INPUT_BYTES // 10**6,
+    as_json: Json = False,
+    save: Save = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """What does this pasted clinfo output, or saved record, show?"""
+    record = reading.read(file, limit=limit_mb * 10**6)
+    if expect:
+        expectations.state(record, ",".join(expect), device)
+        judge(record)
+    if save:
+        store.save(record, save, overwrite=overwrite)
+    finish(record, as_json, _tables)

@@ -1,0 +1,18 @@
+"""The recorded runs and reference cases that ship in data/records."""
+
+from clprobe.errors import UsageError
+from clprobe.reading import read
+from clprobe.record import Record
+from clprobe.resources import DATA
+
+RECORDS = DATA / "records"
+
+
+def example_names() -> list[str]:
+    return sorted(path.stem for path in RECORDS.glob("*.json"))
+
+
+def example(name: str) -> Record:
+    if name not in example_names():
+        raise UsageError(f"no example {name!r}; choices: {', '.join(example_names())}")
+    return read(RECORDS / f"{name}.json")

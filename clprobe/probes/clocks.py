@@ -1,0 +1,20 @@
+"""Polls clocks and power levels until the parent ends it."""
+
+import time
+
+from clprobe.probes.events import Series, now, step
+from clprobe.system.clocks import Clocks
+from clprobe.system.files import system_root
+
+
+def run() -> None:
+    with step("clocks"):
+        clocks = Clocks(system_root())
+    while True:
+        with step("clocks", planned=1):
+            for reading in clocks.read():
+                series = Series(
+                    reading.name, "level" if reading.state else "MHz", reading.pci_address
+                )
+                series.add(reading.megahertz, time=now(), state=reading.state)
+            time.sleep(0.25)

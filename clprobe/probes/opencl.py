@@ -1,0 +1,181 @@
+"""pyopencl, plus direct calls on its loader where pyopencl hides or lacks something."""
+
+import ctypes
+import os
+import struct
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyopencl as cl
+
+from clprobe import properties
+from clprobe.error_codes import DEVICE_NOT_FOUND, PLATFORM_NOT_FOUND
+from clprobe.probes.events import DriverError, step
+
+# The wheel's loader would add the drivers that were installed beside it.
+os.environ.pop("PYOPENCL_HOME", None)
+
+
+def mapped_libraries() -> list[str]:
+    lines = Path("/proc/self/maps").read_text(errors="replace").splitlines()
+    return sorted({line.split(maxsplit=5)[-1] for line in lines if ".so" in line})
+
+
+@cache
+def _loader() -> ctypes.CDLL:
+    process = ctypes.CDLL(None)
+    # A handle on pyopencl's extension finds symbols in the loader that it is linked to.
+    return process if hasattr(process, "clGetPlatformIDs") else ctypes.CDLL(cl._cl.__file__)
+
+
+def call(function: str, handle: int, *arguments: Any) -> None:
+    if code := getattr(_loader(), function)(ctypes.c_void_p(handle), *arguments):
+        raise DriverError(call=function, code=code)
+
+
+def _query(function: str, handle: int, code: int) -> bytes:
+    size = ctypes.c_size_t()
+    call(function, handle, code, ctypes.c_size_t(0), None, ctypes.byref(size))
+    answer = ctypes.create_string_buffer(size.value)
+    if size.value:
+        call(function, handle, code, size, answer, None)
+    return answer.raw
+
+
+def describe(subject: cl.Platform | cl.Device) -> dict[str, dict[str, Any]]:
+    """Every query in the table that applies, each failing alone."""
+    is_platform = isinstance(subject, cl.Platform)
+    function = "clGetPlatformInfo" if is_platform else "clGetDeviceInfo"
+    prefix = "CL_PLATFORM_" if is_platform else "CL_DEVICE_"
+    found: dict[str, properties.Value] = {}
+    unreadable = {}
+    for query in properties.queries():
+        version, extensions = (
+            str(found.get(prefix + key, "")) for key in ("VERSION", "EXTENSIONS")
+        )
+        if query.name.startswith("CL_PLATFORM_") != is_platform:
+            continue
+        if not query.applies(version, extensions):
+            continue
+        try:
+            raw = _query(function, subject.int_ptr, query.code)
+            found[query.name] = properties.decode(query, raw)
+        except DriverError as error:
+            unreadable[query.name] = str(error)
+        except (struct.error, TypeError):
+            unreadable[query.name] = "an answer of the wrong size"
+    return {"properties": found, "unreadable": unreadable}
+
+
+def load_platforms() -> list[cl.Platform]:
+    """The platforms of this worker's driver; none if its library loads but offers none."""
+    try:
+        return list(cl.get_platforms())
+    except cl.Error as error:
+        if error.code != PLATFORM_NOT_FOUND:
+            raise
+    _explain_failed_load(os.environ["OCL_ICD_VENDORS"])
+    return []
+
+
+def _explain_failed_load(library: str) -> None:
+    """Loaders swallow dlopen's message, so ask again."""
+    if Path(library).is_dir():
+        return
+    libc = ctypes.CDLL(None)
+    libc.dlopen.restype = libc.dlsym.restype = ctypes.c_void_p
+    libc.dlerror.restype = ctypes.c_char_p
+    dlopen, dlsym, dlerror = libc.dlopen, libc.dlsym, libc.dlerror  # a look-up clears the error
+    # Lazy, as loaders do it; ctypes.CDLL binds at once and fails libraries that would load.
+    if not (handle := dlopen(os.fsencode(library), os.RTLD_LAZY)):
+        raise DriverError(call="dlopen", error=os.fsdecode(dlerror() or b"dlopen failed"))
+    if not dlsym(ctypes.c_void_p(handle), b"clGetExtensionFunctionAddress"):
+        problem = f"{library} is not an OpenCL driver: it lacks clGetExtensionFunctionAddress"
+        raise DriverError(call="dlsym", error=problem)
+
+
+def list_devices(platform: cl.Platform) -> list[cl.Device]:
+    try:
+        return list(platform.get_devices())
+    except cl.Error as error:
+        if error.code != DEVICE_NOT_FOUND:
+            raise
+        return []
+
+
+def find_device(index: int) -> cl.Device:
+    """The `load` and `list` steps, for a device that an earlier worker listed."""
+    with step("load"):
+        platforms = load_platforms()
+    with step("list"):
+        devices = [device for platform in platforms for device in list_devices(platform)]
+        if index >= len(devices):
+            raise DriverError(call="clGetDeviceIDs", code=DEVICE_NOT_FOUND)
+    return devices[index]
+
+
+def kernel_source(*names: str) -> str:
+    return "\n".join(Path(__file__).with_name(name).read_text() for name in names)
+
+
+def build(
+    context: cl.Context, source: str, fields: dict[str, Any], options: str = ""
+) -> cl.Program:
+    """Build with exactly these options and no cache of pyopencl's; the log goes to `fields`."""
+    program = cl.Program(context, source)
+    try:
+        call("clBuildProgram", program.int_ptr, 0, None, options.encode(), None, None)
+    finally:
+        fields["log"] = _build_log(program, context.devices[0])
+    return program
+
+
+def _build_log(program: cl.Program, device: cl.Device) -> str | None:
+    log = ctypes.create_string_buffer(1 << 20)
+    arguments = ctypes.c_void_p(device.int_ptr), int(cl.program_build_info.LOG)
+    try:
+        call(
+            "clGetProgramBuildInfo",
+            program.int_ptr,
+            *arguments,
+            ctypes.c_size_t(len(log)),
+            log,
+            None,
+        )
+    except DriverError as error:
+        return f"(the build log could not be read: {error})"
+    return log.value[:16384].decode(errors="replace").strip() or None
+
+
+def launch(
+    queue: cl.CommandQueue, kernel: cl.Kernel, items: int, group: int | None, *arguments: Any
+) -> cl.Event:
+    """Enqueue a one-dimensional kernel. Scalars are NumPy values."""
+    for position, argument in enumerate(arguments):
+        kernel.set_arg(position, argument)
+    return cl.enqueue_nd_range_kernel(queue, kernel, (items,), (group,) if group else None)
+
+
+_RELEASE_ORDER = {
+    cl.Kernel: "Kernel",
+    cl.Program: "Program",
+    cl.Buffer: "MemObject",
+    cl.CommandQueue: "CommandQueue",
+    cl.Context: "Context",
+}
+
+
+def release(objects: dict[str, Any]) -> None:
+    """Release and forget `objects`, checking the codes that pyopencl's destructors ignore."""
+    handles = [
+        (kind, item.int_ptr)
+        for cls, kind in _RELEASE_ORDER.items()
+        for item in objects.values()
+        if isinstance(item, cls)
+    ]
+    for kind, handle in handles:
+        call(f"clRetain{kind}", handle)
+    objects.clear()
+    for kind, handle in handles:
+        call(f"clRelease{kind}", handle)

@@ -1,0 +1,86 @@
+"""Launches and verifies the kernels of memory.cl."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyopencl as cl
+
+from clprobe.probes.timing import Rig, Words, fresh_salt, require_equal
+
+_A, _B = 0x9E3779B1, 0x7FEB352D  # as in memory.cl
+_WORD = 0xFFFFFFFF
+SMALLEST_BYTES = 1 << 20  # sizes are multiples of this, which every layout divides
+
+
+def pattern(index: Words, seed: np.uint32) -> Words:
+    return index * (index * np.uint32(_A) + np.uint32(_B)) + seed
+
+
+def _run_sums(starts: Words, length: int, seed: np.uint32) -> Words:
+    """The pattern's sum over `length` words from each start."""
+    linear, square = length * (length - 1) // 2, (length - 1) * length * (2 * length - 1) // 6
+    slope = starts * np.uint32(2 * _A & _WORD) + np.uint32(_B)
+    sums: Words = pattern(starts, seed) * np.uint32(length) + slope * np.uint32(linear & _WORD)
+    return sums + np.uint32(_A * square & _WORD)
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    group: int
+    turns: int  # vectors that each item takes from a run
+
+    @property
+    def run_words(self) -> int:
+        return self.width * self.group * self.turns
+
+
+class Streaming:
+    def __init__(self, rig: Rig, widths: list[int]) -> None:
+        self._rig, self._widths = rig, widths
+        self._sums = rig.buffer(4096)
+        self.defaults = {name: self.layouts(name)[0] for name in ("read", "write", "copy")}
+
+    def layouts(self, operation: str) -> list[Layout]:
+        """What is worth trying on this kind of device, the likeliest first."""
+        found = []
+        for width in self._widths:
+            most = self._rig.largest_group(f"{operation}_{width}")
+            if self._rig.is_cpu:
+                groups = (
+                    [1, min(most, 2)] if (operation, width) == ("read", self._widths[0]) else [1]
+                )
+                found += [Layout(width, group, 65536 // width // group) for group in groups]
+            else:
+                turns = max(16 // width, 1) if operation == "read" else 1
+                found += [Layout(width, group, turns) for group in (most, max(most // 4, 1))]
+        return list(dict.fromkeys(found))
+
+    def _launch(self, operation: str, layout: Layout, words: int, *arguments: object) -> float:
+        items = words // layout.width // layout.turns
+        return self._rig.launch(f"{operation}_{layout.width}", items, layout.group, *arguments)
+
+    def write(
+        self, buffer: cl.Buffer, size: int, seed: np.uint32, layout: Layout | None = None
+    ) -> float:
+        layout = layout or self.defaults["write"]
+        return self._launch("write", layout, size // 4, buffer, np.uint32(layout.turns), seed)
+
+    def copy(self, source: cl.Buffer, target: cl.Buffer, size: int, layout: Layout) -> float:
+        return self._launch("copy", layout, size // 4, source, target, np.uint32(layout.turns))
+
+    def read(
+        self, buffer: cl.Buffer, size: int, seed: np.uint32, layout: Layout | None = None
+    ) -> float:
+        """Time a read of `size` bytes, and fail the step unless they hold the seed's pattern."""
+        layout, salt, quarter = layout or self.defaults["read"], fresh_salt(), size // 16
+        groups = quarter // layout.run_words
+        if self._sums.size < 4 * groups:
+            self._sums = self._rig.buffer(4 * groups)
+        arguments = buffer, self._sums, np.uint32(layout.turns), salt
+        seconds = self._launch("read", layout, quarter, *arguments)
+        starts = np.arange(4 * groups, dtype=np.uint32) * np.uint32(layout.run_words)
+        runs = _run_sums(starts, layout.run_words, seed).reshape(4, groups)
+        expected = runs.sum(axis=0, dtype=np.uint32) + salt
+        require_equal(self._rig.download(self._sums, groups), expected, "reading a pattern back")
+        return seconds

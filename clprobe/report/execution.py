@@ -1,0 +1,83 @@
+"""Executes a notebook with papermill, on a kernel that is this very Python."""
+
+import json
+import logging
+import os
+import signal
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+
+_KERNEL = "clprobe"
+_GRACE_SECONDS = 5
+
+
+def _kernel_manager(scratch: Path, progress: bool) -> AsyncKernelManager:
+    argv = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    # Uncaptured, the kernel's own standard error is ours, and carries the progress lines.
+    argv += ["--IPKernelApp.capture_fd_output=False", "--HistoryManager.enabled=False"]
+    if progress:
+        argv += ["--IPKernelApp.exec_lines=from clprobe.progress import to_stderr; to_stderr()"]
+    spec = {
+        "argv": argv,
+        "display_name": "Python 3",
+        "language": "python",
+        "env": {"IPYTHONDIR": str(scratch)},  # the user's start-up scripts stay out
+    }
+    (scratch / _KERNEL).mkdir()
+    (scratch / _KERNEL / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
+    # Socket files in a private folder: no open port on a shared machine.
+    sockets = {"transport": "ipc", "ip": str(scratch / "kernel")} if os.name == "posix" else {}
+    specs = KernelSpecManager(kernel_dirs=[str(scratch)])
+    return AsyncKernelManager(
+        kernel_name=_KERNEL,
+        kernel_spec_manager=specs,
+        connection_file=str(scratch / "kernel.json"),
+        **sockets,
+    )
+
+
+def execute(notebook: Path, parameters: dict[str, Any], output: Path) -> BaseException | None:
+    """Write the executed notebook to `output`; return whatever cut it short."""
+    manager = _kernel_manager(output.parent, logging.getLogger("clprobe").hasHandlers())
+    for chatty in ("papermill", "traitlets"):
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)
+    # In a thread, because on the main one papermill would take Ctrl-C and drop the results.
+    pool = ThreadPoolExecutor(1)
+    running = pool.submit(
+        papermill.execute_notebook,
+        str(notebook),
+        str(output),
+        parameters,
+        kernel_name=_KERNEL,
+        language="python",
+        progress_bar=False,
+        start_timeout=180,
+        km=manager,
+    )
+    try:
+        return running.exception()
+    except KeyboardInterrupt as interrupt:
+        _signal_until_done(manager, signal.SIGINT, running)
+        return interrupt
+    finally:
+        _signal_until_done(manager, getattr(signal, "SIGKILL", signal.SIGTERM), running)
+        pool.shutdown(wait=False)
+
+
+def _signal_until_done(manager: AsyncKernelManager, number: int, running: Future[Any]) -> None:
+    """The kernel alone, not its group: a watched program must outlive it."""
+    with suppress(KeyboardInterrupt):
+        while not (process := getattr(manager.provisioner, "process", None)):
+            if wait([running], 0.1).done:
+                return
+        process.send_signal(number)
+        wait([running], _GRACE_SECONDS)
+        if number != signal.SIGINT:
+            process.wait()

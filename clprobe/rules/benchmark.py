@@ -1,0 +1,135 @@
+"""Is the device as fast as it should be, and can its figures be trusted?"""
+
+from collections.abc import Iterator
+from statistics import median
+
+from clprobe.analysis.limits import limit, results
+from clprobe.known_issues import Situation, explanation
+from clprobe.record import Finding, Measurement, Record
+from clprobe.units import figure
+
+# Healthy cards reach 0.7 and more of a limit made from their highest boost clock.
+_FAR_BELOW = 0.4
+_THROTTLED = 0.8
+_SPINNING = 0.8
+_BUSY_SHARE = 0.25
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    for rule in (_far_below, _throttling, _busy_wait, _event_clock, _other_load):
+        yield from rule(record)
+
+
+def _title(record: Record, measurement: Measurement) -> str:
+    device = record.device(measurement.device)
+    return device.title if device else "The device"
+
+
+def _far_below(record: Record) -> Iterator[Finding]:
+    slow = [
+        (item, item.value, *bound)
+        for item in results(record)
+        if item.value and (bound := limit(record, item)) and item.value < _FAR_BELOW * bound[0]
+    ]
+    if slow:
+        yield Finding(
+            id="device-slow",
+            severity="warning",
+            summary=f"{_title(record, slow[0][0])} is far below its hardware's limit.",
+            evidence=[
+                f"{item.name}: {figure(value)} {item.unit}, {value / most:.0%} of {figure(most)} ({basis})."
+                for item, value, most, basis in slow
+            ],
+            cause="Another program on the device, a power or thermal cap, or a degraded PCIe link.",
+            advice="Watch its clocks and load under `clprobe watch -- clprobe bench`; for transfers, compare LnkSta with LnkCap in `sudo lspci -vv`.",
+            device=slow[0][0].device,
+        )
+
+
+def _throttling(record: Record) -> Iterator[Finding]:
+    soak = record.measurement("bandwidth-over-time")
+    rates = [sample.value for sample in soak.samples if sample.value] if soak else []
+    if not soak or len(rates) < 12 or _load(record) > _BUSY_SHARE:
+        return
+    quarter = len(rates) // 4
+    first, last = median(rates[:quarter]), median(rates[-quarter:])
+    device = record.device(soak.device)
+    # A CPU's bandwidth moves this much with its neighbours' work alone.
+    if last < _THROTTLED * first and device and device.type != "CPU":
+        yield Finding(
+            id="device-throttles",
+            severity="warning",
+            summary=f"{device.title} slows down under sustained load.",
+            evidence=[f"Read bandwidth fell from {figure(first)} to {figure(last)} GB/s."],
+            cause="A thermal or power limit, or another program that started meanwhile.",
+            advice="Check cooling and the power limit.",
+            device=soak.device,
+        )
+
+
+def _busy_wait(record: Record) -> Iterator[Finding]:
+    waiting = record.measurement("cpu-while-waiting")
+    device = record.device(waiting.device) if waiting else None
+    if not (waiting and device) or device.type == "CPU" or device.is_software:
+        return
+    if (waiting.value or 0) >= _SPINNING:
+        situation = Situation(record, record.driver(device.driver), device)
+        cause, remedy, reference = explanation(situation, "busy-wait")
+        yield Finding(
+            id="busy-wait",
+            severity="note",
+            summary=f"A CPU core spins while the program waits for {device.title}.",
+            evidence=[f"The process used {waiting.value:.2f} s of CPU for each second of waiting."],
+            cause=cause or "The driver polls, to answer sooner. Many do so by design.",
+            advice=remedy or "To free the core, sleep between queries of the event's status.",
+            reference=reference,
+            device=device.id,
+        )
+
+
+def _event_clock(record: Record) -> Iterator[Finding]:
+    clock = record.measurement("event-clock")
+    if clock and clock.details.get("trusted") is False:
+        yield Finding(
+            id="event-times-wrong",
+            severity="note",
+            summary=f"The profiling events of {_title(record, clock)} disagree with the host clock.",
+            evidence=[
+                f"They claim {clock.value:.2f} of the time that passed, so clprobe timed by the host clock."
+            ],
+            advice="Do not rely on this driver's event times.",
+            device=clock.device,
+        )
+
+
+def _load(record: Record) -> float:
+    load = record.measurement("other-load")
+    return load.value or 0 if load else 0
+
+
+def _other_load(record: Record) -> Iterator[Finding]:
+    load = record.measurement("other-load")
+    device = record.device(load.device) if load else None
+    if device and device.type == "CPU" and _load(record) > _BUSY_SHARE:
+        yield Finding(
+            id="machine-busy",
+            severity="warning",
+            summary="Other programs used the CPU during its benchmark, so the figures are too low.",
+            evidence=[
+                f"They took {_load(record):.0%} of the time of the CPUs that clprobe may use."
+            ],
+            advice="Run it again on an idle machine.",
+            device=device.id,
+        )
+
+
+def answers(record: Record) -> Iterator[str]:
+    headline = ("read-bandwidth", "host-to-device", "fp32")
+    parts = [
+        f"{item.name} {figure(item.value)} {item.unit}"
+        + (f" ({item.value / bound[0]:.0%} of the limit)" if (bound := limit(record, item)) else "")
+        for item in results(record)
+        if item.name in headline and item.value and not item.run
+    ]
+    if parts:
+        yield f"Benchmark, results verified: {', '.join(parts)}."

@@ -1,0 +1,77 @@
+"""Is the reported number of compute units true?"""
+
+from collections.abc import Iterator
+
+from clprobe.analysis.witnesses import Witness, measured, statement, unit_witnesses
+from clprobe.known_issues import Situation, explanation
+from clprobe.record import Device, Finding, Record
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    for device in record.devices:
+        witnesses = unit_witnesses(record, device)
+        against = [witness for witness in witnesses if witness.agrees is False]
+        backed = [witness for witness in witnesses if witness.agrees and witness.firm]
+        if any(witness.firm for witness in against) or (against and not backed):
+            yield _mismatch(record, device, against, backed)
+        staircase = measured(record, device, "compute-units")
+        if (
+            staircase
+            and staircase.value is None
+            and device.type != "CPU"
+            and not device.is_software
+        ):
+            yield Finding(
+                id="inconclusive",
+                severity="note",
+                summary=f"The compute units of {device.title} could not be measured.",
+                evidence=[f"{staircase.reason}."],
+                advice="Run it again while nothing else uses the device.",
+                device=device.id,
+            )
+
+
+def _mismatch(
+    record: Record, device: Device, against: list[Witness], backed: list[Witness]
+) -> Finding:
+    firm = [witness for witness in against if witness.firm]
+    # The user is told outright that the driver contradicts them; other firm witnesses can clash.
+    is_fault = bool(firm) and (not backed or any(witness.who == "the user" for witness in firm))
+    first = (firm or against)[0]
+    situation = Situation(record, record.driver(device.driver), device)
+    cause, remedy, reference = explanation(situation, "compute-units-mismatch")
+    true_count = next((witness.value for witness in firm if witness.value), None)
+    group = device.number("CL_DEVICE_MAX_WORK_GROUP_SIZE")
+    sizing = "Do not size work by the reported count."
+    if true_count and group and is_fault and device.type != "CPU":
+        sizing = f"Size work for {true_count:g} units: a global size of {true_count * group:,.0f} gives each one full group."
+    return Finding(
+        id="compute-units-mismatch",
+        severity="fault" if is_fault else "warning",
+        summary=f"{device.title} reports {device.compute_units} compute units; {first.who} says {first.says}.",
+        evidence=[f"The driver says {device.compute_units}.", *map(statement, against + backed)],
+        cause=cause,
+        advice=" ".join(filter(None, [remedy, sizing])),
+        reference=reference,
+        device=device.id,
+    )
+
+
+def answers(record: Record) -> Iterator[str]:
+    for device in record.devices:
+        if not (staircase := measured(record, device, "compute-units")):
+            continue
+        lead = f"Compute units: {device.compute_units} reported"
+        group = staircase.details.get("group_size")
+        if staircase.value and (device.type == "CPU" or device.is_software):
+            fewer = staircase.value < (device.compute_units or 0)
+            why = " Affinity, SMT, quotas and other load all lower a CPU's count." * fewer
+            yield f"{lead}, {staircase.value:g} measured; that many work-groups keep it busy.{why}"
+        elif staircase.value and isinstance(group, int):
+            yield (
+                f"{lead}, {staircase.value:g} measured. A global work size of"
+                f" {staircase.value * group:,.0f} ({staircase.value:g} groups of {group}), or a"
+                " multiple, fills the device."
+            )
+        else:
+            yield f"{lead}; the measurement is inconclusive ({staircase.reason})."

@@ -1,0 +1,175 @@
+"""Did host memory become much slower after a context was created?"""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from clprobe.analysis import bandwidth
+from clprobe.analysis.bandwidth import Change
+from clprobe.record import Finding, Record
+from clprobe.units import figure
+
+_COLLAPSE = 3.0  # healthy machines stay under 2, even when loaded
+_NOTICEABLE = 2.0
+_BUSY_SHARE = 0.2
+_OWN_CORES = 1.5  # the sampling thread and its witnesses
+_LEAST_SAMPLES = 3
+_ADVICE = (
+    "Run it again from a desktop login, and over SSH with the display off. On amdgpu, compare"
+    " with `echo profile_peak | sudo tee /sys/class/drm/card*/device/"
+    "power_dpm_force_performance_level` (undo with auto). Then send this report to the driver's"
+    " maintainers."
+)
+
+
+def _changes(record: Record) -> list[Change]:
+    found = (bandwidth.change(record, f"host-{name}") for name in ("copy", "read", "write"))
+    return [change for change in found if change and len(change.during) >= _LEAST_SAMPLES]
+
+
+def _other_cores(record: Record, change: Change) -> float:
+    loads = bandwidth.between(record.measurement("cpu-load"), change.tail)
+    return max(fmean(sample.value or 0 for sample in loads) - _OWN_CORES, 0) if loads else 0
+
+
+def _control_slowdown(record: Record, change: Change) -> float | None:
+    control = record.measurement(f"{change.series.name}-control")
+    tail = bandwidth.settled_tail(bandwidth.in_phase(control, "context"))
+    return bandwidth.slowdown(bandwidth.in_phase(control, "before"), tail)
+
+
+def _doubt(record: Record, change: Change) -> str | None:
+    """Why a slowdown cannot be put down to the context; None if it can."""
+    if change.factor < _COLLAPSE:
+        return "That is too little to call a collapse."
+    control = _control_slowdown(record, change) or 1
+    if control >= _NOTICEABLE and change.factor / control < _COLLAPSE:
+        return f"The control run, with no context, slowed {control:.1f}x too."
+    # n other cores can take at most n shares of the bandwidth. Load that ends just as the
+    # context does would be a coincidence, so a recovery settles it.
+    others = _other_cores(record, change)
+    recovery = bandwidth.slowdown(change.released, change.tail) or 1
+    if change.factor < others + 2 and recovery < _COLLAPSE:
+        return f"Other programs kept {others:.1f} cores busy, which could explain that much."
+    return None
+
+
+def _what_happened(change: Change) -> str:
+    name = change.series.name.removeprefix("host-")
+    own = bool(bandwidth.in_phase(change.series, "before"))
+    return (
+        f"Host {name} rate: {figure(change.baseline)} GB/s"
+        f" {'before the context' if own else 'in the control run'},"
+        f" settling at {figure(change.settled)} GB/s with it"
+    )
+
+
+def _timing(record: Record, change: Change) -> Iterator[str]:
+    if (position := change.first_below_half()) is not None:
+        sample = change.during[position]
+        created = bandwidth.event_time(record, change.series, "context")
+        if sample.time is None or created is None:
+            yield f"It first fell below half at sample {position + 1}."
+        else:
+            delay = max(sample.time - (sample.seconds or 0) - created, 0)
+            yield f"It first fell below half {delay:.1f} s after creation."
+    if change.recovered is None:
+        yield "Whether it recovers after release was not observed."
+    else:
+        rate = figure(bandwidth.steady_rate(change.released) or 0)
+        yield f"It {'recovered' if change.recovered else 'did not recover'} after release ({rate} GB/s)."
+
+
+def _witnesses(record: Record, change: Change) -> Iterator[str]:
+    if (control := _control_slowdown(record, change)) is not None:
+        yield f"The control run, with no context, changed by {control:.1f}x."
+    readings = {
+        "host-copy-bystander": (
+            "A separate process",
+            "it is machine-wide",
+            "it is this process alone",
+        ),
+        "cpu-loop": ("A CPU-only loop", "it is not memory alone", "it is memory alone"),
+    }
+    for name, (who, if_slowed, if_not) in readings.items():
+        if (factor := change.slowdown_of(record.measurement(name))) is not None:
+            slowed = factor >= _NOTICEABLE
+            yield (
+                f"{who} slowed {figure(factor, 2)}x: {if_slowed}."
+                if slowed
+                else f"{who} kept its speed: {if_not}."
+            )
+    for clock in record.measurements:
+        if clock.unit == "MHz" and (factor := change.slowdown_of(clock)) and factor > 1.15:
+            yield f"The {clock.name} {f'of {clock.label} ' if clock.label else ''}fell {factor:.1f}x meanwhile."
+
+
+def _collapse(record: Record, change: Change) -> Finding:
+    device = record.device(change.series.device)
+    cpu = change.slowdown_of(record.measurement("cpu-loop")) or 1
+    return Finding(
+        id="host-bandwidth-collapse",
+        severity="fault",
+        summary=f"Host memory became {figure(change.factor, 2)}x slower after a context was created"
+        + (f" on {device.title}." if device else "."),
+        evidence=[
+            f"{_what_happened(change)}.",
+            *_timing(record, change),
+            *_witnesses(record, change),
+        ],
+        cause="Something stalls the thread that created the context."
+        if cpu >= _NOTICEABLE
+        else "GPU power management that also governs system memory was suspected in a like report"
+        " (Ryzen 2400G, amd-gfx list, March 2019), but never confirmed.",
+        advice="Send this report, with its reproducer, to the driver's maintainers."
+        if cpu >= _NOTICEABLE
+        else _ADVICE,
+        device=change.series.device,
+    )
+
+
+def _inconclusive(change: Change, summary: str, reason: str) -> Finding:
+    return Finding(
+        id="inconclusive",
+        severity="note",
+        summary=summary,
+        evidence=[f"{_what_happened(change)}.", reason],
+        advice="Run it again on an idle machine, for longer (--seconds 30).",
+        device=change.series.device,
+    )
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    if not (changes := _changes(record)):
+        return
+    worst = max(changes, key=lambda change: (_doubt(record, change) is None, change.factor))
+    if (doubt := _doubt(record, worst)) is None:
+        yield _collapse(record, worst)
+    elif worst.factor >= _NOTICEABLE:
+        summary = f"Host memory slowed {worst.factor:.1f}x, but the context may not be why."
+        yield _inconclusive(worst, summary, doubt)
+    elif (seconds := worst.seconds_below(1 / _COLLAPSE)) >= 1:
+        summary = "Host memory slowed for a while with the context alive, but did not settle there."
+        yield _inconclusive(worst, summary, f"It was below a third for {seconds:.1f} s in all.")
+    share = max(bandwidth.waiting_share(worst.before), bandwidth.waiting_share(worst.tail))
+    others = _other_cores(record, worst)
+    if share > _BUSY_SHARE or (doubt and worst.factor >= _NOTICEABLE and others >= 1):
+        yield Finding(
+            id="machine-busy",
+            severity="warning",
+            summary="Other programs were competing while host bandwidth was sampled.",
+            evidence=[
+                f"The sampling thread waited for a CPU up to {share:.0%} of the time;"
+                " the verdict leaves that time out."
+            ],
+            advice="Run it again on an idle machine.",
+        )
+
+
+def answers(record: Record) -> Iterator[str]:
+    changes = _changes(record)
+    for change in changes:
+        if change.factor < _NOTICEABLE:
+            steady = " It never fell below half." * (change.first_below_half() is None)
+            yield f"{_what_happened(change)} (slowdown {change.factor:.2f}x): no collapse.{steady}"
+    if not changes and record.measurement("host-copy-control"):
+        yield "Host bandwidth was not judged: too few samples were taken with a context alive."

@@ -1,0 +1,60 @@
+"""Is the reported global memory true?"""
+
+from collections.abc import Iterator
+
+from clprobe.analysis.witnesses import measured, memory_witnesses, statement
+from clprobe.known_issues import Situation, explanation
+from clprobe.record import Device, Finding, Record
+from clprobe.units import size
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    for device in record.devices:
+        if device.global_mem_bytes and not device.is_software:
+            yield from _underreported(record, device, device.global_mem_bytes)
+
+
+def _underreported(record: Record, device: Device, reported: int) -> Iterator[Finding]:
+    witnesses = memory_witnesses(record, device)
+    against = sorted((w for w in witnesses if w.agrees is False), key=lambda w: not w.firm)
+    backed = any(witness.agrees and witness.firm for witness in witnesses)
+    situation = Situation(record, record.driver(device.driver), device)
+    cause, remedy, reference = explanation(situation, "memory-underreported")
+    evidence = [f"The driver says {size(reported)} ({reported:,} bytes).", *map(statement, against)]
+    largest = device.number("CL_DEVICE_MAX_MEM_ALLOC_SIZE") or 0
+    is_firm = bool(against) and against[0].firm
+    if not is_firm and backed:
+        return
+    if against:
+        doubt = f"; {against[0].who} says {against[0].says}"
+    elif cause:
+        doubt = ", which may be a cap and not the card's size"
+        evidence.append(f"It uses {device.number('CL_DEVICE_ADDRESS_BITS')} address bits.")
+    elif largest > reported * 1.1:
+        doubt = f", yet allows a single buffer of {size(largest)}"
+    else:
+        return
+    check = "If you know the true size, state it: --expect memory=6GiB." * (not against)
+    yield Finding(
+        id="memory-underreported",
+        severity="fault" if is_firm or (against and cause) else "warning",
+        summary=f"{device.title} reports {size(reported)} of memory{doubt}.",
+        evidence=evidence,
+        cause=cause,
+        advice=" ".join(filter(None, [remedy, check]))
+        or "`clprobe claims --fill-memory` shows how much of it can really be used.",
+        reference=reference,
+        device=device.id,
+    )
+
+
+def answers(record: Record) -> Iterator[str]:
+    for device in record.devices:
+        if (fill := measured(record, device, "usable-memory")) and fill.value is not None:
+            text = f"Memory: {size(device.global_mem_bytes or 0)} reported, {size(fill.value)} filled and verified"
+            text += f" (ended by: {fill.details.get('ended_by')})"
+            if isinstance(fast := fill.details.get("full_speed_bytes"), int):
+                text += f"; speed dropped after {size(fast)}"
+            if (largest := measured(record, device, "largest-buffer")) and largest.value:
+                text += f"; the largest buffer that verified is {size(largest.value)}"
+            yield f"{text}."

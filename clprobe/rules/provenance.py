@@ -1,0 +1,47 @@
+"""What a reader must know before trusting the rest: where the record is from, and what ran."""
+
+from collections.abc import Iterator
+
+from clprobe import health
+from clprobe.record import Device, Finding, Record
+
+
+def _measured(record: Record) -> list[Device]:
+    used = {step.device for step in record.steps if step.experiment in ("host", "claims", "bench")}
+    return [device for device in record.devices if device.id in used]
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    if not record.source.complete:
+        yield Finding(
+            id="incomplete",
+            severity="note",
+            summary="This record is incomplete; what it lacks could not be judged.",
+            evidence=record.source.missing[:10],
+        )
+    measured = _measured(record) or record.devices
+    if measured and all(health.origin(record, device) == "embedded" for device in measured):
+        yield Finding(
+            id="embedded-driver",
+            severity="note",
+            summary="This ran on clprobe's embedded CPU runtime, not on a driver of the system.",
+            evidence=["It says nothing about a GPU, or about what other programs can use."],
+            advice="Install the OpenCL driver for your hardware (for a CPU, PoCL), and run again.",
+        )
+
+
+def answers(record: Record) -> Iterator[str]:
+    source = record.source
+    if source.kind == "transcribed":
+        yield f"Transcribed from a public report, not measured by clprobe: {source.reference}."
+    if source.description:
+        yield source.description
+    if source.kind == "pasted":
+        yield "Read from pasted clinfo output, which shows claims only: no kernel was run."
+    if source.kind == "live" and (measured := _measured(record)):
+        others = "; ".join(device.title for device in record.devices if device not in measured)
+        yield f"Measured on {'; '.join(device.title for device in measured)}." + (
+            f" Also present: {others}." if others else ""
+        )
+    elif source.kind == "live" and {"host", "claims", "bench"} & source.settings.keys():
+        yield "Nothing was measured: no working device was reached (simulators need --driver)."

@@ -1,0 +1,1 @@
+"""What the operating system knows. Nothing here loads OpenCL or changes a setting."""

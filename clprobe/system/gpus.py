@@ -1,0 +1,130 @@
+"""GPUs on the PCI bus, their device nodes and kernel modules, as the kernel shows them."""
+
+import errno
+import grp
+import os
+import re
+import shutil
+import stat
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from clprobe.system.files import read, read_int
+
+Facts = dict[str, Any]
+
+_VENDORS = {0x1002: "AMD", 0x10DE: "NVIDIA", 0x8086: "Intel"}
+_DISPLAY_CLASS, _ACCELERATOR_CLASS = 0x03, 0x12
+_NODES = ["dri/renderD*", "kfd", "nvidiactl", "nvidia-uvm", "nvidia[0-9]*", "mali[0-9]*", "dxg"]
+_MODULES = ["amdgpu", "radeon", "i915", "xe", "nvidia", "nvidia_uvm", "nouveau"]
+_PCIE_GENERATIONS = {2.5: 1, 5.0: 2, 8.0: 3, 16.0: 4, 32.0: 5, 64.0: 6}
+_PCI_NAMES = ["/usr/share/misc/pci.ids", "/usr/share/hwdata/pci.ids"]
+_GPU_COMPLAINT = re.compile(
+    r"NVRM: (API mismatch|Xid|.*(fail|version))"
+    r"|(amdgpu|kfd|radeon|i915|\bxe\b|nouveau).*(error|fail|skipped|reject|timeout|hang|reset|BAR)",
+    re.IGNORECASE,
+)
+
+
+def gpu_folders(root: Path) -> list[Path]:
+    """The sysfs folders of GPUs that have OpenCL drivers; a server's console chip has none."""
+    folders = []
+    for folder in sorted(root.glob("sys/bus/pci/devices/*")):
+        kind, vendor = (read_int(folder / "class") or 0) >> 16, read_int(folder / "vendor")
+        is_instinct = kind == _ACCELERATOR_CLASS and vendor == 0x1002
+        if vendor in _VENDORS and (kind == _DISPLAY_CLASS or is_instinct):
+            folders.append(folder)
+    return folders
+
+
+def pci_gpus(root: Path) -> list[Facts]:
+    """Fields of a `Gpu`, for each."""
+    units = _kfd_compute_units(root)
+    gpus = []
+    for folder in gpu_folders(root):
+        ids = [read_int(folder / name) or 0 for name in ("vendor", "device", "revision")]
+        driver = folder / "driver"
+        memory = read_int(folder / "mem_info_vram_total")
+        partition = read(folder / "current_compute_partition")
+        gpus.append(
+            {
+                "pci_address": folder.name,
+                "pci_id": "{:04x}:{:04x}:{:02x}".format(*ids),
+                "vendor": _VENDORS[ids[0]],
+                "name": _pci_name(ids[0], ids[1]),
+                "kernel_driver": driver.readlink().name if driver.is_symlink() else None,
+                "witness": "kernel" if memory or folder.name in units else None,
+                "compute_units": units.get(folder.name),
+                "memory_bytes": memory,
+                "partitioned": partition != "SPX" if partition else None,
+                **_pcie_link(folder),
+            }
+        )
+    return gpus
+
+
+def _pci_name(vendor: int, device: int) -> str | None:
+    names = next(filter(None, (read(Path(path)) for path in _PCI_NAMES)), "")
+    section = re.search(rf"^{vendor:04x}  .*\n(?:[\t#].*\n)*", names, re.MULTILINE)
+    match = section and re.search(rf"^\t{device:04x}  (.+)$", section[0], re.MULTILINE)
+    return match[1] if match else None
+
+
+def _pcie_link(folder: Path) -> Facts:
+    """The narrowest of the links up to the CPU, each at its best: an idle link slows down."""
+    hops = [hop for hop in [folder.resolve(), *folder.resolve().parents] if ":" in hop.name]
+    speeds = [re.match(r"[\d.]+(?= GT/s)", read(hop / "max_link_speed") or "") for hop in hops]
+    generations = [_PCIE_GENERATIONS.get(float(speed[0])) for speed in speeds if speed]
+    widths = [read_int(hop / "max_link_width") for hop in hops]
+    return {
+        "pcie_generation": min(filter(None, generations), default=None),
+        "pcie_lanes": min((width for width in widths if width and width <= 32), default=None),
+    }
+
+
+def _kfd_compute_units(root: Path) -> dict[str, int]:
+    units = {}
+    for path in root.glob("sys/class/kfd/kfd/topology/nodes/*/properties"):
+        node = {key: int(value) for key, value in re.findall(r"(\w+) (\d+)", read(path) or "")}
+        if node.get("simd_count") and node.get("simd_per_cu"):
+            place = node.get("location_id", 0)
+            address = (
+                f"{node.get('domain', 0):04x}:{place >> 8:02x}:{place >> 3 & 31:02x}.{place & 7}"
+            )
+            units[address] = node["simd_count"] // node["simd_per_cu"]
+    return units
+
+
+def device_nodes(root: Path) -> list[Facts]:
+    """Fields of a `DeviceNode`. Modes, groups and ACLs can mislead, so each is really opened."""
+    nodes = []
+    for path in sorted(path for pattern in _NODES for path in (root / "dev").glob(pattern)):
+        node: Facts = {"path": f"/{path.relative_to(root)}"}
+        try:
+            status = path.stat()
+            node["mode"] = stat.filemode(status.st_mode)
+            with suppress(KeyError):
+                node["group"] = grp.getgrgid(status.st_gid).gr_name
+            os.close(os.open(path, os.O_RDWR | os.O_NONBLOCK))
+        except OSError as error:
+            node["error"] = errno.errorcode.get(error.errno or 0, str(error))
+        owner = next(root.glob(f"sys/bus/pci/devices/*/drm/{path.name}"), None)
+        nodes.append({**node, "pci_address": owner.parents[1].name if owner else None})
+    return nodes
+
+
+def kernel_modules(root: Path) -> dict[str, str | None]:
+    folders = [root / "sys/module" / name for name in _MODULES]
+    return {folder.name: read(folder / "version") for folder in folders if folder.is_dir()}
+
+
+def kernel_complaints() -> list[str] | None:
+    """The latest kernel messages about GPU trouble; None when the log is closed to this user."""
+    if not (dmesg := shutil.which("dmesg")):
+        return None
+    log = subprocess.run([dmesg, "--notime"], capture_output=True, text=True, errors="replace")
+    if log.returncode:
+        return None
+    return list(dict.fromkeys(filter(_GPU_COMPLAINT.search, log.stdout.splitlines())))[-20:]

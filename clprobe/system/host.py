@@ -1,0 +1,103 @@
+"""Facts about the host that are quick and safe to read."""
+
+import hmac
+import os
+import platform
+import re
+import shutil
+import socket
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from clprobe.record.privacy import gpu_boot_parameters, opencl_variables
+from clprobe.system.files import read, read_int, system_root
+
+_CPUS = Path("/sys/devices/system/cpu")
+
+
+def machine_id() -> str:
+    """Keyed with a secret of the machine, so that guessing host names cannot reverse it."""
+    secret = read(Path("/etc/machine-id")) or str(uuid.getnode())
+    # Cloned images and containers share /etc/machine-id; their host names differ.
+    return hmac.new(
+        secret.encode(), f"clprobe {socket.gethostname()}".encode(), "sha256"
+    ).hexdigest()[:12]
+
+
+def last_level_cache_bytes() -> int | None:
+    sizes = (read(path) or "" for path in _CPUS.glob("cpu0/cache/index*/size"))
+    return max((int(size[:-1]) * 1024 for size in sizes if size.endswith("K")), default=None)
+
+
+def available_memory_bytes() -> int:
+    """What can be taken without swapping, or meeting a container's or batch job's limit."""
+    available = [int(psutil.virtual_memory().available)]
+    root = Path("/sys/fs/cgroup")
+    for line in (read(Path("/proc/self/cgroup")) or "").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers not in ("", "memory"):
+            continue
+        files = ("limit_in_bytes", "usage_in_bytes") if controllers else ("max", "current")
+        for level in [Path(group), *Path(group).parents]:
+            folder = root / controllers / level.relative_to("/")
+            limit, used = (read_int(folder / f"memory.{name}") for name in files)
+            if limit is not None and used is not None:
+                cached = re.search(
+                    r"^inactive_file (\d+)", read(folder / "memory.stat") or "", re.M
+                )
+                available.append(max(limit - used + (int(cached[1]) if cached else 0), 0))
+    return min(available)
+
+
+def _login() -> str:
+    if {"SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY"} & os.environ.keys():
+        return "ssh"
+    return (
+        "desktop"
+        if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        else "no desktop"
+    )
+
+
+def _displays() -> int | None:
+    states = [read(path) for path in system_root().glob("sys/class/drm/card*-*/status")]
+    return states.count("connected") if states else None
+
+
+def host_facts() -> dict[str, Any]:
+    """Fields of a `Machine`."""
+    model = re.search(r"^model name\s*:\s*(.+)$", read(Path("/proc/cpuinfo")) or "", re.MULTILINE)
+    system = platform.system()
+    with suppress(OSError):
+        system = platform.freedesktop_os_release()["PRETTY_NAME"]
+    facts = {
+        "id": machine_id(),
+        "os": system,
+        "kernel": platform.release(),
+        "boot_parameters": gpu_boot_parameters(read(Path("/proc/cmdline")) or ""),
+        "architecture": platform.machine(),
+        "cpu": model[1] if model else None,
+        "threads": os.cpu_count(),
+        "usable_threads": len(os.sched_getaffinity(0))
+        if hasattr(os, "sched_getaffinity")
+        else None,
+        "memory_bytes": psutil.virtual_memory().total,
+        "memory_available_bytes": available_memory_bytes(),
+        "last_level_cache_bytes": last_level_cache_bytes(),
+        "login": _login(),
+        "displays": _displays(),
+        "python": platform.python_version(),
+        "linker": shutil.which("ld"),
+        "environment": opencl_variables(dict(os.environ)),
+    }
+    reasons = {
+        "cpu": "/proc/cpuinfo names no model",
+        "last_level_cache_bytes": "sysfs lists no cache",
+        "displays": "sysfs lists no display connector",
+        "linker": "there is no ld on PATH",
+    }
+    return {**facts, "unreadable": {key: why for key, why in reasons.items() if facts[key] is None}}

@@ -1,0 +1,75 @@
+"""Where the dynamic linker would find a library."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+# File names of OpenCL drivers, up to their version numbers.
+DRIVER_LIBRARIES = [
+    "libnvidia-opencl.so",
+    "libamdocl64.so",
+    "libamdocl-orca64.so",
+    "libigdrcl.so",
+    "libigdrcl_legacy1.so",
+    "libintelocl.so",
+    "libMesaOpenCL.so",
+    "libRusticlOpenCL.so",
+    "libpocl.so",
+    "liboclgrind-rt-icd.so",
+]
+
+
+_DRIVER_RELATED = re.compile(
+    r"opencl|ocl|llvm|clang|hsa|comgr|drm|igc|igd|gmm|nvidia|cuda|amd|libati|gallium|pipe_|tbb"
+    r"|mali|stdc\+\+",
+    re.IGNORECASE,
+)
+
+
+@cache
+def _linker_cache() -> dict[str, str]:
+    ldconfig = shutil.which("ldconfig", path=f"/sbin:/usr/sbin:{os.environ.get('PATH', '')}")
+    if not ldconfig:
+        return {}
+    listing = subprocess.run([ldconfig, "-p"], capture_output=True, text=True, errors="replace")
+    # Native entries come before 32-bit ones of the same name, and must win.
+    return dict(reversed(re.findall(r"^\s+(\S+) \(.*\) => (.+)$", listing.stdout, re.MULTILINE)))
+
+
+def _search_folders() -> list[Path]:
+    return [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+
+
+def resolve_library(name: str) -> str:
+    """The real path behind a name or a path; the name itself if there is no such file."""
+    places = [name] if "/" in name else [str(folder / name) for folder in _search_folders()]
+    found = next(filter(os.path.isfile, places), None)
+    if not found and "/" not in name:
+        # The cache lists only sonames; the linker then looks in its usual folders.
+        usual = [f"/usr/lib/{platform.machine()}-linux-gnu", "/usr/lib64", "/usr/lib"]
+        places = [_linker_cache().get(name, ""), *(f"{folder}/{name}" for folder in usual)]
+        found = next(filter(os.path.isfile, places), None)
+    return os.path.realpath(found) if found else name
+
+
+def driver_libraries() -> set[str]:
+    """Every OpenCL driver that the linker knows, registered or not."""
+    names = set(_linker_cache())
+    names.update(path.name for folder in _search_folders() for path in folder.glob("lib*.so*"))
+    return {resolve_library(name) for name in names if name.startswith(tuple(DRIVER_LIBRARIES))}
+
+
+def driver_related(paths: Iterable[str]) -> list[str]:
+    """Among a worker's libraries: the loader, the driver and its compiler, but not Python's."""
+    return sorted(
+        {
+            path
+            for path in paths
+            if _DRIVER_RELATED.search(Path(path).name) and not re.search("cpython|numpy", path)
+        }
+    )

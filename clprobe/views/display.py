@@ -1,0 +1,91 @@
+"""Objects that show well in a notebook, in a report and in a terminal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from clprobe.views import safe
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+# The other classes stop JupyterLab from typesetting a driver's dollar signs.
+OPENING = '<div class="clprobe tex2jax_ignore mathjax_ignore">'
+_TONES = {
+    **dict.fromkeys(["ok", "agrees", "faster"], "good"),
+    **dict.fromkeys(["error", "crash", "hang", "disagrees", "slower"], "bad"),
+}
+
+
+@dataclass
+class Page:
+    """HTML that is already escaped, and the same as plain text."""
+
+    html: str
+    text: str
+
+    def _repr_html_(self) -> str:
+        return f"{OPENING}<style>{STYLE}</style>{self.html}</div>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/html": self._repr_html_(), "text/plain": self.text}
+
+
+def remark(text: str) -> Page:
+    """Stands where a plot or a table would be, when the record has nothing for it."""
+    return Page(f"<p><em>{safe.html(text)}</em></p>", safe.plain(text))
+
+
+def listing(title: str, text: str, *, folded: bool = True) -> Page:
+    opened = "" if folded else " open"
+    html = f"<details{opened}><summary>{safe.html(title)}</summary><pre>{safe.html(text)}</pre></details>"
+    return Page(html, safe.plain(f"{title}\n{text}"))
+
+
+def joined(pages: Sequence[Page], empty: str) -> Page:
+    if not pages:
+        return remark(empty)
+    return Page("".join(page.html for page in pages), "\n\n".join(page.text for page in pages))
+
+
+@dataclass
+class Table:
+    """Rows of text. A cell that begins with ok, error, crash, slower and the like is coloured."""
+
+    title: str
+    columns: Sequence[str]
+    rows: list[Sequence[object]] = field(default_factory=list)
+    empty: str = "Nothing of this kind is in the record."
+    folded: bool = False
+
+    def cells(self) -> list[list[str]]:
+        return [["" if cell is None else safe.plain(cell) for cell in row] for row in self.rows]
+
+    def frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame([list(row) for row in self.rows], columns=list(self.columns))
+
+    def page(self) -> Page:
+        if not self.rows:
+            return remark(self.empty)
+        head = "".join(f"<th>{safe.html(column)}</th>" for column in self.columns)
+        body = "".join(
+            "<tr>" + "".join(f'<td class="{tone(c)}">{safe.html(c)}</td>' for c in row) + "</tr>"
+            for row in self.cells()
+        ).replace(' class=""', "")
+        table = f'<div class="scroll"><table><tr>{head}</tr>{body}</table></div>'
+        opened = "" if self.folded else " open"
+        html = (
+            f"<details{opened}><summary><b>{safe.html(self.title)}</b></summary>{table}</details>"
+        )
+        return Page(html, f"{safe.plain(self.title)} ({len(self.rows)} rows)")
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return self.page()._repr_mimebundle_()
+
+
+def tone(cell: str) -> str:
+    return _TONES.get(cell.split(maxsplit=1)[0].rstrip(":,") if cell.strip() else "", "")

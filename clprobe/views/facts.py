@@ -1,0 +1,88 @@
+"""The system facts that maintainers ask for."""
+
+from clprobe.record import Gpu, Record
+from clprobe.units import size
+from clprobe.views.display import Table
+
+
+def _gpu(gpu: Gpu) -> str:
+    name = gpu.name or f"{gpu.vendor} GPU"
+    return (
+        f"{name} [{gpu.pci_id}] at {gpu.pci_address}, kernel driver {gpu.kernel_driver or 'none'}"
+    )
+
+
+def system_table(record: Record) -> Table:
+    machine, source = record.machine, record.source
+    live = source.kind == "live"
+    threads = f", {machine.threads} threads" if machine.threads else ""
+    nodes = [f"{node.path}: {node.error or 'opens'}" for node in machine.device_nodes]
+    modules = [
+        f"{name} {version or ''}".strip() for name, version in machine.kernel_modules.items()
+    ]
+    facts = {
+        "Record": " ".join(filter(None, [source.kind, source.when])),
+        "clprobe": source.clprobe_version,
+        "Machine id": machine.id,
+        "OS": machine.os,
+        "Kernel": " ".join(filter(None, [machine.kernel, machine.architecture])),
+        "Boot parameters": machine.boot_parameters,
+        "CPU": machine.cpu and machine.cpu + threads,
+        "Memory": machine.memory_bytes and size(machine.memory_bytes),
+        "Login": machine.login,
+        "Connected displays": machine.displays,
+        "GPUs": "\n".join(map(_gpu, machine.gpus)) or ("none on the PCI bus" if live else None),
+        "Device nodes": "\n".join(nodes),
+        "Kernel modules": ", ".join(modules),
+        "Kernel log": "\n".join(machine.kernel_log),
+        "Environment": "\n".join(f"{name}={value}" for name, value in machine.environment.items()),
+        "Not readable": "\n".join(f"{fact}: {why}" for fact, why in machine.unreadable.items()),
+        "Settings": "\n".join(
+            f"{experiment}: " + ", ".join(f"{name}={value}" for name, value in settings.items())
+            for experiment, settings in source.settings.items()
+            if settings and isinstance(settings, dict)
+        ),
+    }
+    return Table(
+        "System", ["fact", "value"], [row for row in facts.items() if row[1] not in (None, "")]
+    )
+
+
+def drivers_table(record: Record) -> Table:
+    columns = ["platform", "version", "devices", "library", "from", "registered by"]
+    table = Table("Drivers", columns, empty="No driver was found.")
+    for driver in record.drivers:
+        where = [driver.library, driver.origin, "\n".join(driver.registrations)]
+        table.rows.append([driver.title, driver.platform_version, driver.device_count, *where])
+    return table
+
+
+def devices_table(record: Record) -> Table:
+    columns = ["device", "platform", "driver version", "type", "units", "memory", "PCI address"]
+    table = Table("Devices, as reported", columns, empty="No device is listed.")
+    for device in record.devices:
+        name = " / ".join(filter(None, [device.name, device.board_name]))
+        memory = None if device.global_mem_bytes is None else size(device.global_mem_bytes)
+        figures = [device.type, device.compute_units, memory, device.pci_address]
+        table.rows.append([name, device.platform, device.driver_version, *figures])
+    return table
+
+
+def properties_table(record: Record) -> Table:
+    """One row for each query and one column for each device; `.frame()` makes a DataFrame."""
+    columns = []
+    for device in record.devices:
+        owners = [owner for owner in (record.driver(device.driver), device) if owner]
+        column: dict[str, object] = {}
+        for owner in owners:
+            column |= owner.properties
+            column |= {query: f"unreadable: {why}" for query, why in owner.unreadable.items()}
+        columns.append(column)
+    queries = dict.fromkeys(query for column in columns for query in column)
+    return Table(
+        "Every platform and device property",
+        ["query", *(device.title for device in record.devices)],
+        [[query, *(column.get(query) for column in columns)] for query in queries],
+        empty="The record lists no properties.",
+        folded=True,
+    )

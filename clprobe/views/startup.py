@@ -1,0 +1,84 @@
+"""The driver-by-step matrix, and what lies behind its cells."""
+
+from clprobe.record import Record, Step
+from clprobe.views.display import Page, Table, joined, listing
+
+STEPS = [
+    "load",
+    "list",
+    "context",
+    "queue",
+    "buffer",
+    "build",
+    "launch",
+    "read",
+    "verify",
+    "release",
+]
+
+
+def _cell(step: Step | None, times: bool) -> str:
+    if step is None:
+        return ""
+    if step.outcome == "ok":
+        return (
+            "ok" if step.seconds is None or not times else f"ok\n{step.seconds * 1000:,.0f}\xa0ms"
+        )
+    return (
+        "–"
+        if step.outcome == "skipped"
+        else f"{step.outcome} {step.signal or step.code or ''}".strip()
+    )
+
+
+def matrix(record: Record, times: bool = True) -> Table:
+    table = Table("Start-up steps", ["driver and device", *STEPS], empty="No driver was tested.")
+    steps = [step for step in record.steps if step.experiment in ("list", "check")]
+    if not any(step.experiment == "check" for step in steps):
+        return table
+    latest = {(step.driver, step.device, step.name): step for step in steps}
+    for driver in record.drivers:
+        devices = [device for device in record.devices if device.driver == driver.id]
+        rows = {device.id: f"{driver.title}: {device.name}" for device in devices}
+        for device_id, title in (rows or {"": f"{driver.title} (no device)"}).items():
+            found = [
+                latest.get((driver.id, device_id, name), latest.get((driver.id, None, name)))
+                for name in STEPS
+            ]
+            if any(found):
+                table.rows.append([title, *(_cell(step, times) for step in found)])
+    return table
+
+
+def trials_table(record: Record) -> Table:
+    """Workarounds that were tried, and drivers that were loaded together."""
+    table = Table("Further trials", ["trial", "result", "devices listed"], empty="None was needed.")
+    titles = {driver.id: driver.title for driver in record.drivers}
+    for step in record.steps:
+        if step.experiment == "workaround":
+            what = f"{titles.get(step.driver or '')} with {step.details.get('environment')}"
+        elif step.experiment == "together":
+            what = "Together: " + ", ".join(
+                titles.get(name, name) for name in step.names("drivers")
+            )
+        else:
+            continue
+        result = f"{step.outcome}: {step.result}" if step.failed else step.outcome
+        table.rows.append([what, result, "\n".join(step.names("devices")) or "none"])
+    return table
+
+
+def logs(record: Record) -> Page:
+    """Build logs and standard error in full, and the libraries that each worker had mapped."""
+    pages = []
+    for step in record.steps:
+        owner = record.device(step.device) or record.driver(step.driver)
+        if text := "\n".join(filter(None, [step.log, step.stderr])):
+            title = f"{step.name} ({step.outcome}), {owner.title if owner else step.experiment}"
+            pages.append(listing(title, text, folded=not step.failed))
+    for driver in record.drivers:
+        if driver.mapped_libraries:
+            pages.append(
+                listing(f"Libraries mapped by {driver.title}", "\n".join(driver.mapped_libraries))
+            )
+    return joined(pages, "No driver wrote anything.")

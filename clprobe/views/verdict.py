@@ -1,0 +1,56 @@
+"""The findings, worst first, and each experiment's answer."""
+
+from clprobe.record import Finding, Record
+from clprobe.rules import answers
+from clprobe.units import count
+from clprobe.views import safe
+from clprobe.views.display import Page
+
+
+def headline(record: Record) -> str:
+    faults, warnings = (
+        sum(finding.severity == severity for finding in record.findings)
+        for severity in ("fault", "warning")
+    )
+    text = f"{count(faults, 'fault')} found" if faults else "No fault found"
+    if warnings:
+        text += f", {count(warnings, 'warning')}"
+    if any(finding.id == "inconclusive" for finding in record.findings):
+        text += "; partly inconclusive"
+    return text + ("." if record.source.complete else " in an incomplete record.")
+
+
+def details(finding: Finding) -> list[tuple[str, str]]:
+    labelled = [
+        ("Likely cause", finding.cause),
+        ("Try", finding.advice),
+        ("See", finding.reference),
+    ]
+    return [(name, text) for name, text in labelled if text]
+
+
+def _finding_html(finding: Finding) -> str:
+    evidence = "".join(f'<li class="lines">{safe.html(item)}</li>' for item in finding.evidence)
+    rest = "".join(
+        f'<p class="lines"><em>{name}:</em> {safe.html(text)}</p>'
+        for name, text in details(finding)
+    )
+    return (
+        f'<div class="finding {finding.severity}">'
+        f'<div class="label">{finding.severity.upper()} · {safe.html(finding.id)}</div>'
+        f"<p><b>{safe.html(finding.summary)}</b></p><ul>{evidence}</ul>{rest}</div>"
+    )
+
+
+def verdict(record: Record) -> Page:
+    worst = record.findings[0].severity if record.findings else ""
+    tone = "" if worst == "note" and record.source.complete else worst
+    stated = answers(record)
+    html = (
+        f'<div class="headline {tone}">{headline(record)}</div>'
+        + "".join(_finding_html(item) for item in record.findings if item.severity != "note")
+        + "".join(f"<p>{safe.html(answer)}</p>" for answer in stated)
+        + "".join(_finding_html(item) for item in record.findings if item.severity == "note")
+    )
+    listed = [f"{item.severity}: {item.id}: {item.summary}" for item in record.findings]
+    return Page(html, safe.plain("\n".join([headline(record), *listed, *stated])))

@@ -1,0 +1,28 @@
+import subprocess
+
+import pytest
+
+from clprobe import Investigation
+from clprobe.drivers import discover
+from tests.support import ROOT
+
+
+@pytest.fixture(scope="session")
+def driver():
+    """The library of a real CPU driver, the embedded one if it is there. None is a failure."""
+    found = sorted(discover(), key=lambda installed: installed.origin != "embedded")
+    for installed in found:
+        devices = Investigation(driver=installed.library).devices().devices
+        if any(device.type == "CPU" and not device.is_software for device in devices):
+            return installed.library
+    pytest.fail("the tests need an OpenCL CPU driver: install the `cpu` extra, or PoCL")
+
+
+@pytest.fixture(scope="session")
+def layer(tmp_path_factory):
+    """The variables that load the fault layer; its source lists those that steer it."""
+    library = tmp_path_factory.mktemp("layer") / "fault_layer.so"
+    source = ROOT / "tests/layer/fault_layer.c"
+    flags = ["-std=gnu11", "-O1", "-shared", "-fPIC"]
+    subprocess.run(["cc", *flags, source, "-o", library, "-lrt"], check=True)
+    return {"OPENCL_LAYERS": str(library)}
