@@ -12,7 +12,6 @@ _PUBLIC = {
     "Record": "record",
     "UsageError": "errors",
     "compare": "comparison",
-    "compare_drivers": "comparison",
     "example": "examples",
     "judge": "rules",
     "read": "reading",

@@ -6,6 +6,8 @@ from clprobe.record import Record
 from clprobe.resources import DATA
 
 RECORDS = DATA / "records"
+CASE_C = [f"example:case-c-{version}" for version in ("16.30", "16.40", "16.50", "16.60")]
+POCL_VERSIONS = [f"example:pocl-{version}" for version in ("5.0", "6.0", "7.1")]
 
 
 def example_names() -> list[str]:

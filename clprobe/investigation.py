@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ from clprobe.reading import read
 from clprobe.record import Record, Source, store
 from clprobe.record.recorder import Recorder
 from clprobe.rules import judge
-from clprobe.version import VERSION
 
 Pathlike = str | os.PathLike[str]
 
@@ -51,8 +49,8 @@ class Investigation:
             return
         selectors = [driver] if isinstance(driver, str | os.PathLike) else driver or []
         selectors = [checked("driver", os.fspath(selector)) for selector in selectors]
-        when = datetime.now(UTC).isoformat(timespec="seconds")
-        self.record = Record(source=Source(kind="live", when=when, clprobe_version=VERSION))
+        self._selectors = selectors
+        self.record = Record(source=Source.now("live"))
         self._harness = Harness(Recorder(self.record), checked("timeout", timeout))
         self._inventory = Inventory(self._harness, selectors, checked("device", device))
         self._harness.recorder.note_settings(
@@ -116,7 +114,7 @@ class Investigation:
         build: bool = True,
     ) -> Record:
         """Check kernel parameters against `std`, and build the files on every driver."""
-        paths = files if isinstance(files, str | os.PathLike) else list(map(os.fspath, files))
+        paths = files if isinstance(files, str | os.PathLike) else [os.fspath(f) for f in files]
         return self._experiment(
             "kernel",
             files=[os.fspath(paths)] if isinstance(paths, os.PathLike) else paths,
@@ -140,13 +138,45 @@ class Investigation:
         """Follow a command, or a running process, and its children. It is never killed."""
         from clprobe.experiments import watch
 
-        settings = {"pid": pid, "watch_seconds": seconds, "stall_seconds": stall_seconds}
-        settings = _checked({**settings, "interval": interval})
+        limits = {"watch_seconds": seconds, "stall_seconds": stall_seconds}
+        settings = _checked({"pid": pid, "interval": interval, **limits})
 
         def follow(harness: Harness, inventory: Inventory) -> None:
             watch.run(harness, inventory, command, output_to_stderr, on_sample, **settings)
 
         return self._perform("watch", follow, settings)
+
+    def compare(
+        self,
+        files: str | Sequence[Pathlike | Record] = (),
+        *,
+        rounds: int = defaults.COMPARE_ROUNDS,
+        host: bool = True,
+    ) -> Record:
+        """Compare `files`, oldest first, and after them live runs of each `driver` given.
+
+        The drivers are benchmarked `rounds` times in alternation. The record becomes a comparison.
+        """
+        from clprobe import comparison
+
+        if self.is_replay:
+            return self.record
+        settings = _checked({"rounds": rounds, "host": host})
+        timeout = self._harness.timeout
+        probes = [
+            Investigation(driver=s, device=self._device, timeout=timeout) for s in self._selectors
+        ]
+        for probe in probes:
+            probe._harness.stop = self._harness.stop
+        given = checked("files", files) if isinstance(files, str) else files
+        self.record = comparison.compare([*given, *(probe.record for probe in probes)])
+        if probes:
+            for probe in probes:  # a selector that is wrong must not cost a round of measuring
+                probe._perform("list", lambda _, inventory: inventory.candidates())
+            self.record.source.settings["compare"] = settings
+            comparison.measure(self.record, probes, self._write, **settings)
+        self._write()
+        return self.record
 
     def _experiment(self, name: str, **settings: Any) -> Record:
         settings = _checked(settings)
@@ -159,7 +189,7 @@ class Investigation:
     def _perform(
         self,
         name: str,
-        action: Callable[[Harness, Inventory], None],
+        action: Callable[[Harness, Inventory], object],
         settings: dict[str, Any] | None = None,
     ) -> Record:
         if self.is_replay:

@@ -103,11 +103,10 @@ def _kernel_release(record: Record) -> list[int]:
 
 
 def _capped(device: Device | None) -> bool:
-    return bool(
-        device
-        and device.global_mem_bytes == 3 * GIB
-        and device.number("CL_DEVICE_ADDRESS_BITS") == 32
-    )
+    if not device or device.global_mem_bytes != 3 * GIB:
+        return False
+    said_to_have_more = device.expected.get("global_mem_bytes", 0) > 4 * GIB
+    return device.number("CL_DEVICE_ADDRESS_BITS") == 32 or said_to_have_more
 
 
 _CONDITIONS: dict[str, Callable[[Record, Device | None], bool]] = {

@@ -146,7 +146,7 @@ class Worker:
         if status is None:
             step["error"] = f"no answer within {self._timeout:g} s"
         elif status < 0:
-            known = -status in iter(signal.Signals)
+            known = -status in set(signal.Signals)
             step["signal"] = signal.Signals(-status).name if known else f"signal {-status}"
         else:
             step["error"] = f"the process was ended with exit status {status}"

@@ -22,8 +22,9 @@ _PCIE_LANE = {1: 0.25, 2: 0.5, 3: 0.985, 4: 1.969, 5: 3.938, 6: 7.563}
 
 
 def results(record: Record) -> list[Measurement]:
-    found = [item for item in record.measurements if item.name in BENCHMARKS]
-    return sorted(found, key=lambda item: BENCHMARKS.index(item.name))
+    """The latest of each benchmark measurement, where several processes ran."""
+    found = {(m.name, m.device): m for m in record.measurements if m.name in BENCHMARKS}
+    return sorted(found.values(), key=lambda item: BENCHMARKS.index(item.name))
 
 
 def spread(measurement: Measurement) -> float | None:

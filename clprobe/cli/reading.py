@@ -1,6 +1,7 @@
 """read."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -14,6 +15,10 @@ from clprobe.views.display import Table
 
 
 def _tables(record: Record) -> Iterator[Table]:
+    # Imported by need, since reading a paste has a second to do it in.
+    views = {"comparison": record.inputs, "kernels": record.kernel_sources, "watch": record.program}
+    for name in (name for name, content in views.items() if content):
+        yield from import_module(f"clprobe.views.{name}").tables(record)
     yield facts.devices_table(record)
     yield startup.matrix(record, times=False)
     yield claims.witness_table(record)

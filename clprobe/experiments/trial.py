@@ -37,7 +37,7 @@ def trial(
     job = Job("startup", experiment, arguments, driver, environment=variables, on_event=collect)
     harness.run(job)
     step = next((step for step in job.steps if step.failed), Step(name="", outcome="ok"))
-    step.details = {"devices": list(devices)} | ({"failed_at": step.name} if step.failed else {})
+    step.details = {"devices": list(devices), "failed_at": step.name or None}
     step.name = step.experiment = experiment
     step.driver, step.device = driver.id if driver else None, None
     step.seconds = round(sum(each.seconds or 0 for each in job.steps), 3)

@@ -157,7 +157,7 @@ def launch(
     return cl.enqueue_nd_range_kernel(queue, kernel, (items,), (group,) if group else None)
 
 
-_RELEASE_ORDER = {
+_RELEASE_ORDER: dict[Any, str] = {
     cl.Kernel: "Kernel",
     cl.Program: "Program",
     cl.Buffer: "MemObject",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -20,12 +21,13 @@ def host_array(rig: Rig, size: int, pinned: bool) -> Iterator[Words]:
         yield np.empty(size // 4, np.uint32)
         return
     buffer = cl.Buffer(rig.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, size)
-    access = cl.map_flags.READ | cl.map_flags.WRITE
-    array, _ = cl.enqueue_map_buffer(rig.queue, buffer, access, 0, (size // 4,), np.uint32)
+    access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+    # pyopencl's annotation says an array; it returns the array and an event.
+    mapped: Any = cl.enqueue_map_buffer(rig.queue, buffer, access, 0, (size // 4,), np.dtype("u4"))
     try:
-        yield array
+        yield mapped[0]
     finally:
-        array.base.release(rig.queue).wait()  # type: ignore[union-attr]
+        mapped[0].base.release(rig.queue).wait()
 
 
 def round_trip(

@@ -1,6 +1,7 @@
 """The record: observations, and the findings that today's rules draw from them."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import JsonValue
@@ -9,6 +10,7 @@ from clprobe.record.base import Model
 from clprobe.record.kernels import KernelSource
 from clprobe.record.machine import Machine
 from clprobe.record.program import Program
+from clprobe.version import VERSION
 
 FORMAT = 1
 
@@ -28,6 +30,11 @@ class Source(Model):
     reference: str | None = None
     complete: bool = True
     missing: list[str] = []  # what an incomplete record is known to lack
+
+    @classmethod
+    def now(cls, kind: Literal["live", "pasted", "comparison"]) -> "Source":
+        when = datetime.now(UTC).isoformat(timespec="seconds")
+        return cls(kind=kind, when=when, clprobe_version=VERSION)
 
 
 class Driver(Model):
@@ -65,6 +72,7 @@ class Device(Model):
     pci_address: str | None = None  # 0000:01:00.0
     properties: dict[str, PropertyValue] = {}  # by query name, such as CL_DEVICE_ADDRESS_BITS
     unreadable: dict[str, str] = {}  # query name -> the error that it gave
+    expected: dict[str, int] = {}  # the user's word on compute_units or global_mem_bytes
 
     @property
     def title(self) -> str:
@@ -77,6 +85,21 @@ class Device(Model):
         """Simulators and software rasterisers have no hardware to be true to."""
         text = f"{self.platform} {self.name}".lower()
         return any(word in text for word in ("oclgrind", "llvmpipe", "softpipe", "emulation"))
+
+    @property
+    def hardware_key(self) -> str:
+        """Equal for one piece of hardware under different drivers, as far as can be told."""
+        if self.type == "CPU" and not self.is_software:
+            return "CPU"
+        return self.pci_address or self.name or self.id
+
+    def matches(self, selector: str) -> bool:
+        """Whether `--device` means this one: by part of its name, or by its PCI address."""
+        wanted, address = selector.strip().lower(), self.pci_address
+        # nvidia-smi prints eight digits of domain, lspci none.
+        if address and ":" in wanted and (address.endswith(wanted) or wanted.endswith(address)):
+            return True
+        return any(wanted in (name or "").lower() for name in (self.name, self.board_name))
 
     def number(self, query: str) -> int | None:
         value = self.properties.get(query)
@@ -103,6 +126,19 @@ class Step(Model):
     @property
     def failed(self) -> bool:
         return self.outcome in ("error", "crash", "hang")
+
+    @property
+    def result(self) -> str:
+        """How it failed, in the words of the driver or the system."""
+        if self.signal:
+            return f"the process died by {self.signal}"
+        if self.code is not None:
+            return f"{self.call or 'the call'} returned {self.code} ({self.error})"
+        return self.error or self.outcome
+
+    def names(self, detail: str) -> list[str]:
+        value = self.details.get(detail)
+        return [str(item) for item in value] if isinstance(value, list) else []
 
 
 # Slots, because a comparison holds a million of these.

@@ -14,7 +14,6 @@ from clprobe.progress import progress
 from clprobe.record import Record, Source, store
 from clprobe.report.notebooks import checked_parameters, find_notebook
 from clprobe.rules import judge
-from clprobe.version import VERSION
 
 REPORT_FILES = [
     "report.ipynb",
@@ -101,9 +100,9 @@ def _measured(partial: Path, failure: BaseException | None) -> Record:
     if partial.exists():
         record = store.parse(partial.read_text(encoding="utf-8"))
     else:
-        source = Source(kind="live", clprobe_version=VERSION, complete=False)
-        record = Record(source=source)
-        source.missing.append("the notebook saved no record")
+        record = Record(source=Source.now("live"))
+        record.source.complete = False
+        record.source.missing.append("the notebook saved no record")
     if failure:
         record.source.complete = False
         record.source.missing.append(f"the notebook was cut short ({_kind(failure)})")

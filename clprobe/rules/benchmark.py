@@ -129,7 +129,7 @@ def answers(record: Record) -> Iterator[str]:
         f"{item.name} {figure(item.value)} {item.unit}"
         + (f" ({item.value / bound[0]:.0%} of the limit)" if (bound := limit(record, item)) else "")
         for item in results(record)
-        if item.name in headline and item.value and not item.run
+        if item.name in headline and item.value
     ]
     if parts:
         yield f"Benchmark, results verified: {', '.join(parts)}."

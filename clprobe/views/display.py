@@ -15,7 +15,7 @@ STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 OPENING = '<div class="clprobe tex2jax_ignore mathjax_ignore">'
 _TONES = {
     **dict.fromkeys(["ok", "agrees", "faster"], "good"),
-    **dict.fromkeys(["error", "crash", "hang", "disagrees", "slower"], "bad"),
+    **dict.fromkeys(["fault", "error", "crash", "hang", "disagrees", "slower"], "bad"),
 }
 
 

@@ -42,7 +42,7 @@ def scale_rates(axes: "Axes") -> None:
         axes.set_ylim(0, high * 1.25)
 
 
-def _mark_events(record: Record, series: Measurement | None, panels: list["Axes"]) -> None:
+def mark_events(record: Record, series: Measurement | None, panels: list["Axes"]) -> None:
     for step, text in (("context", "context created"), ("release", "released")):
         if series and (time := bandwidth.event_time(record, series, step)) is not None:
             for axes in panels:
@@ -107,7 +107,7 @@ def bandwidth_plot(record: Record) -> Plot | Page:
     scale_rates(top)
     top.set_ylabel("bandwidth (GB/s)")
     plots.legend(top)
-    _mark_events(record, series, panels)
+    mark_events(record, series, panels)
     if has_clocks:
         _draw_clocks(panels[1], record, first.run)
     if first.samples[0].time is None:
@@ -135,5 +135,5 @@ def witnesses_plot(record: Record) -> Plot | Page:
     scale_rates(axes)
     axes.set(xlabel="time (s)", ylabel="rate (% of baseline)")
     plots.legend(axes)
-    _mark_events(record, change.series, [axes])
+    mark_events(record, change.series, [axes])
     return Plot.of(axes, f"Line plot. {title}.")

@@ -17,7 +17,7 @@ STEPS = [
 ]
 
 
-def _cell(step: Step | None, times: bool) -> str:
+def step_cell(step: Step | None, times: bool) -> str:
     if step is None:
         return ""
     if step.outcome == "ok":
@@ -46,7 +46,7 @@ def matrix(record: Record, times: bool = True) -> Table:
                 for name in STEPS
             ]
             if any(found):
-                table.rows.append([title, *(_cell(step, times) for step in found)])
+                table.rows.append([title, *(step_cell(step, times) for step in found)])
     return table
 
 
