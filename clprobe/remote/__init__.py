@@ -1,0 +1,1 @@
+"""`clprobe run --host`: runs a notebook on another machine, through the system's ssh."""
