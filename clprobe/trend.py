@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from statistics import linear_regression
+from statistics import linear_regression, median
 from typing import Literal
 
 from clprobe.record.watched import Point
@@ -58,12 +58,14 @@ def _judge(points: list[Point], seconds: float) -> Trend:
         return Trend("too-short")
     rate, scatter = _fit(floor)
     growth = rate * (floor[-1][0] - floor[0][0])
-    kind: Literal["growing", "level", "unclear"] = "unclear"
-    if growth < max(_LEAST_GROWTH, 2 * scatter) or _has_levelled(floor, growth):
-        kind = "level"
-    elif growth > 6 * scatter and _is_even(floor, rate) and not _is_tooth(points, start, growth):
-        kind = "growing"
-    return Trend(kind, rate, floor[0], floor[-1])
+    if growth < max(_LEAST_GROWTH, 2 * scatter):
+        return Trend("level", rate, floor[0], floor[-1])
+    *pauses, since_last_rise = _pauses(floor, growth)
+    if not pauses or since_last_rise > 1.9 * max(pauses):
+        return Trend("level", rate, floor[0], floor[-1])
+    is_steady = growth > 6 * scatter and _is_even(floor, rate)
+    goes_on = since_last_rise < 2.5 * median(pauses) and not _is_tooth(points, start, growth)
+    return Trend("growing" if is_steady and goes_on else "unclear", rate, floor[0], floor[-1])
 
 
 def _fit(points: list[Point]) -> tuple[float, float]:
@@ -73,15 +75,14 @@ def _fit(points: list[Point]) -> tuple[float, float]:
     return slope, math.sqrt(squares / len(points))
 
 
-def _has_levelled(floor: list[Point], growth: float) -> bool:
-    """Whether the next rise is overdue, going by the pauses between the earlier ones."""
+def _pauses(floor: list[Point], growth: float) -> list[float]:
+    """The time between one rise and the next, and lastly the time since."""
     rises, high = [floor[0][0]], floor[0][1]
     for time, value in floor:
         if value > high + growth / 50:
             rises.append(time)
             high = value
-    longest = max((after - before for before, after in pairwise(rises)), default=0)
-    return floor[-1][0] - rises[-1] > 1.9 * longest
+    return [after - before for before, after in pairwise([*rises, floor[-1][0]])]
 
 
 def _is_even(floor: list[Point], rate: float) -> bool:

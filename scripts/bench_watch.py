@@ -110,7 +110,9 @@ def main():
     if not devices:
         sys.exit(f"{options.driver} offers no device")
     # A GPU's load, and in a container its memory, is known only for all programs together.
-    together = len(EXPECTED) if devices[0].type == "CPU" else 1
+    # And with few cores, three compilers at once can use up most of the 15 s.
+    has_room = devices[0].type == "CPU" and len(os.sched_getaffinity(0)) >= 2 * len(EXPECTED)
+    together = len(EXPECTED) if has_room else 1
     print(f"{devices[0].title}; {together} at a time")
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(together) as pool:
         folder = options.keep or Path(scratch)

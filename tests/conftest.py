@@ -1,10 +1,8 @@
-import subprocess
-
 import pytest
 
 from clprobe import Investigation
 from clprobe.drivers import discover
-from tests.support import ROOT
+from tests.layer import build_layer
 
 
 @pytest.fixture(scope="session")
@@ -21,8 +19,4 @@ def driver():
 @pytest.fixture(scope="session")
 def layer(tmp_path_factory):
     """The variables that load the fault layer; its source lists those that steer it."""
-    library = tmp_path_factory.mktemp("layer") / "fault_layer.so"
-    source = ROOT / "tests/layer/fault_layer.c"
-    flags = ["-std=gnu11", "-O1", "-shared", "-fPIC"]
-    subprocess.run(["cc", *flags, source, "-o", library, "-lrt"], check=True)
-    return {"OPENCL_LAYERS": str(library)}
+    return build_layer(tmp_path_factory.mktemp("layer"))

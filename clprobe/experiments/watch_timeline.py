@@ -6,7 +6,7 @@ from itertools import groupby
 
 from clprobe.record import Measurement, Sample, watched
 from clprobe.record.recorder import Recorder
-from clprobe.rules.stall import idle_spans
+from clprobe.rules.stall import Span, idle_spans
 from clprobe.units import MIB
 
 MOST_SAMPLES = 60_000
@@ -55,7 +55,9 @@ class Timeline:
         for series in ours.values():
             old, recent = series.samples[:-keep], series.samples[-keep:]
             groups = groupby(old, lambda sample: bisect_left(edges, sample.time or 0))
-            series.samples = [_merged(list(group)) for _, group in groups] + recent
+            series.samples = [
+                kept for _, group in groups for kept in _merged([*group], stalls)
+            ] + recent
             has_ended = now - (recent[-1].time or 0) > _GONE_SECONDS
             if crowded and has_ended and series.name in watched.OF_PROCESS:
                 gone.add(id(series))
@@ -65,10 +67,12 @@ class Timeline:
         self._recorder.checkpoint()
 
 
-def _merged(samples: list[Sample]) -> Sample:
+def _merged(samples: list[Sample], stalls: list[Span]) -> list[Sample]:
     """Loads give their mean. Levels give their lowest, as a leak is what lifts the floor."""
     seconds = sum(sample.seconds or 0 for sample in samples)
+    if not seconds and any(span.start < (samples[0].time or 0) <= span.end for span in stalls):
+        return samples[:1] + samples[1:][-1:]  # or a later rise would seem to fall within it
     if not seconds:
-        return min(samples, key=lambda sample: sample.value or 0)
+        return [min(samples, key=lambda sample: sample.value or 0)]
     mean = sum((sample.value or 0) * (sample.seconds or 0) for sample in samples) / seconds
-    return replace(samples[-1], value=round(mean, 4), seconds=round(seconds, 3))
+    return [replace(samples[-1], value=round(mean, 4), seconds=round(seconds, 3))]

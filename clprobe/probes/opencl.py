@@ -3,7 +3,8 @@
 import ctypes
 import os
 import struct
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -148,13 +149,13 @@ def _build_log(program: cl.Program, device: cl.Device) -> str | None:
     return log.value[:16384].decode(errors="replace").strip() or None
 
 
-def launch(
+def bind(
     queue: cl.CommandQueue, kernel: cl.Kernel, items: int, group: int | None, *arguments: Any
-) -> cl.Event:
-    """Enqueue a one-dimensional kernel. Scalars are NumPy values."""
+) -> Callable[[], cl.Event]:
+    """Set a one-dimensional kernel's arguments (scalars as NumPy values); return its launch."""
     for position, argument in enumerate(arguments):
         kernel.set_arg(position, argument)
-    return cl.enqueue_nd_range_kernel(queue, kernel, (items,), (group,) if group else None)
+    return partial(cl.enqueue_nd_range_kernel, queue, kernel, (items,), (group,) if group else None)
 
 
 _RELEASE_ORDER: dict[Any, str] = {

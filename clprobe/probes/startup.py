@@ -53,7 +53,7 @@ class _FirstProgram:
 
     def launch(self) -> None:
         queue, kernel = self.made["queue"], self.made["kernel"]
-        opencl.launch(queue, kernel, _ITEMS, None, self.made["buffer"], self.salt)
+        opencl.bind(queue, kernel, _ITEMS, None, self.made["buffer"], self.salt)()
         queue.finish()
 
     def read(self) -> None:

@@ -80,8 +80,7 @@ class Rig:
         return found
 
     def launch(self, name: str, items: int, group: int, *arguments: Any) -> float:
-        kernel = self.kernel(name)
-        return self.seconds(lambda: opencl.launch(self.queue, kernel, items, group, *arguments))
+        return self.seconds(opencl.bind(self.queue, self.kernel(name), items, group, *arguments))
 
     def seconds(self, enqueue: Enqueue) -> float:
         began = time.perf_counter()

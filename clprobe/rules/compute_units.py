@@ -62,12 +62,12 @@ def answers(record: Record) -> Iterator[str]:
         if not (staircase := measured(record, device, "compute-units")):
             continue
         lead = f"Compute units: {device.compute_units} reported"
-        group = staircase.details.get("group_size")
+        group = device.number("CL_DEVICE_MAX_WORK_GROUP_SIZE")
         if staircase.value and (device.type == "CPU" or device.is_software):
             fewer = staircase.value < (device.compute_units or 0)
             why = " Affinity, SMT, quotas and other load all lower a CPU's count." * fewer
             yield f"{lead}, {staircase.value:g} measured; that many work-groups keep it busy.{why}"
-        elif staircase.value and isinstance(group, int):
+        elif staircase.value and group:
             yield (
                 f"{lead}, {staircase.value:g} measured. A global work size of"
                 f" {staircase.value * group:,.0f} ({staircase.value:g} groups of {group}), or a"

@@ -17,8 +17,14 @@ _IDLE_CPU_BLOCKED = 2.0
 _IDLE_CPU_WAKING = 0.2
 _IDLE_GPU = 3.0
 _CPU_TICKS = 0.025  # seconds; the kernel counts user and system time in hundredths
-_ALLOCATION = 0.0625  # MiB
+_ALLOCATION = 0.125  # MiB/s
 _ONE_CORE = (90, 110)
+_LAST_STALL = {
+    None: "up to the last sample",
+    "exited": "then exited",
+    "time-limit": "until the watch ended",
+    "interrupted": "until the watch ended",
+}
 
 
 @dataclass(frozen=True, order=True)
@@ -66,7 +72,7 @@ def _allocating(record: Record) -> list[Span]:
         Span(before[0], after[0])
         for series in watched.series(record, *watched.OF_PROGRAM)
         for before, after in pairwise(watched.points(series.samples))
-        if after[1] - before[1] > _ALLOCATION
+        if after[1] - before[1] > _ALLOCATION * max(after[0] - before[0], 0.5)
     ]
 
 
@@ -122,7 +128,7 @@ def _stall(record: Record, program: Program, spans: list[Span]) -> Finding:
     load = _within(watched.samples(record, watched.CPU_LOAD), span)
     evidence = [
         f"From {span.start:.1f} s to {span.end:.1f} s it used {_mean(load):.1f}% of a core,"
-        " and its memory did not grow."
+        " and allocated next to nothing."
     ]
     evidence += [
         f"The load on {watched.gpu_title(record, use.gpu)} was"
@@ -133,13 +139,11 @@ def _stall(record: Record, program: Program, spans: list[Span]) -> Finding:
         evidence.append(f"The kernel showed one of its processes as {load[-1].state}.")
     if len(spans) > 1:
         evidence.append(f"There were {count(len(spans), 'such pause')}.")
-    ending = ", until the watch ended" if lasts and program.ending != "exited" else ", then went on"
-    if lasts and program.ending == "exited":
-        ending = ", then exited"
+    ending = _LAST_STALL[program.ending] if lasts else "then went on"
     return Finding(
         id="stall",
         severity="warning",
-        summary=f"The program was alive but did no work for {span.seconds:.0f} s{ending}.",
+        summary=f"The program was alive but did no work for {span.seconds:.0f} s, {ending}.",
         evidence=evidence,
         cause="it waits for something that does not come, such as an event that is never"
         " completed or a lock. A program that waits for input, or sleeps, looks the same.",
@@ -221,4 +225,4 @@ def answers(record: Record) -> Iterator[str]:
         command = command if len(command) <= 120 else f"{command[:119]}…"
         yield f"Watched {command} for {watched.duration(record):.1f} s. It {fate(program)}."
         if program.output_file:
-            yield f"What it printed outside this report goes to {program.output_file}."
+            yield f"Output of the program that was not shown goes to {program.output_file}."

@@ -11,11 +11,13 @@ class Pace:
 
     def __init__(self, interval: float) -> None:
         self._interval = interval
-        self._cost = 0.0
+        self._stretch = 0.0
         self._spent = time.thread_time()
 
     def pause(self) -> float:
         """Seconds until the next round. Call it once a round."""
         before, self._spent = self._spent, time.thread_time()
-        self._cost += (self._spent - before - self._cost) / 8
-        return self._interval * min(max(self._cost / _CPU_SECONDS_A_ROUND, 1), _MOST_STRETCH)
+        # Capped before it is averaged, so that one dear round does not slow the next ten.
+        stretch = min((self._spent - before) / _CPU_SECONDS_A_ROUND, _MOST_STRETCH)
+        self._stretch += (stretch - self._stretch) / 6
+        return self._interval * max(self._stretch, 1)

@@ -95,13 +95,19 @@ def memory_plot(record: Record) -> Plot | Page:
     panels = plots.panels("Memory held while the program ran", heights)
     unit = _time_axis(record, panels[-1])
     for place, axes in zip(places, panels, strict=True):
-        for pool in (pool for pool in found if pool.series.label == place):
+        here = [pool for pool in found if pool.series.label == place]
+        for pool in here:
             _draw(axes, pool.series, unit)
+        named = set()
+        for pool in here:
             if pool.trend.kind == "growing":
                 (start, low), (end, _) = pool.trend.first, pool.trend.last
                 line = [start / unit, end / unit], [low, low + pool.trend.rate * (end - start)]
                 name = f"growth of {rate_text(pool.trend.rate)}"
-                axes.plot(*line, color="black", linestyle="--", label=name)
+                axes.plot(
+                    *line, color="black", linestyle="--", label=None if name in named else name
+                )
+                named.add(name)
         _finish(record, axes, unit, "GPU memory (MiB)" if place else "host memory (MiB)")
     rows = "; ".join(f"{row[0]}: peak {row[2]}, {row[4]}" for row in memory_table(record).rows)
     return Plot.of(panels[0], f"Memory against time. {rows}.")

@@ -12,6 +12,7 @@ from clprobe.views import safe
 
 _LEAST_LINE_SECONDS, _MOST_LINE_SECONDS = 2, 60
 _JUDGING_SECONDS = 5
+_WARM_UP_SECONDS = 15  # until then, most programs grow
 _SAVE_CURSOR, _RESTORE_CURSOR = "\x1b7", "\x1b8"
 
 
@@ -56,7 +57,8 @@ class LiveView:
         if now >= self._judging_due:
             # Judging costs more as the record grows.
             self._judging_due = now + min(_JUDGING_SECONDS + now / 20, _MOST_LINE_SECONDS)
-            found = [*stall.findings(record), *memory_growth.findings(record)]
+            found = list(stall.findings(record))
+            found += memory_growth.findings(record) if now >= _WARM_UP_SECONDS else []
             self._alarms = [f"so far, {f.id}: {f.summary}" for f in found if f.severity != "note"]
         if self._pinned:
             with suppress(OSError):

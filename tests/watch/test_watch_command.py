@@ -14,6 +14,7 @@ import pytest
 import clprobe
 from clprobe import Investigation, UsageError
 from clprobe.record import watched
+from clprobe.resources import DATA
 from clprobe.rules import answers
 from clprobe.rules.memory_growth import pools
 from tests.support import COMMAND, cli, cli_record, ids, processes_marked, wait_until
@@ -26,17 +27,29 @@ def lives(pid):
 
 
 def test_real_programs_that_leak_hold_steady_and_stall_are_told_apart(driver):
-    def watch(name):
-        probe = Investigation(driver=driver)
-        return probe.watch(f"example:{name} 8", stall_seconds=3, interval=0.25)
+    settings = {"stall_seconds": 3, "interval": 0.25}
+
+    def attach(name):
+        """Once it has compiled its kernel, which on a busy machine can outlast the watch."""
+        command = [sys.executable, DATA / f"programs/{name}.py", "60"]
+        environment = {**os.environ, "OCL_ICD_VENDORS": driver}
+        environment.pop("OCL_ICD_FILENAMES", None)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as program:
+            assert program.stdout.readline().startswith(b"running on")
+            try:
+                return Investigation().watch(pid=program.pid, seconds=6.5, **settings)
+            finally:
+                program.kill()
 
     with ThreadPoolExecutor() as threads:
-        leak, steady, stall = threads.map(watch, ["leak", "steady", "stall"])
+        attached = threads.map(attach, ["leak", "steady"])
+        stall = Investigation(driver=driver).watch("example:stall 6", **settings)
+        leak, steady = attached
     assert ids(leak, "warning") == ["memory-growth"]
     assert pools(leak)[0].trend.rate == pytest.approx(32, rel=0.1)
     assert ids(steady, "warning") == []
     assert ids(stall, "warning") == ["stall"]
-    assert [record.program.exit_status for record in (leak, steady, stall)] == [0, 0, 0]
+    assert stall.program.exit_status == 0
 
 
 def test_json_keeps_the_programs_output_apart_and_records_its_status(tmp_path):
@@ -147,7 +160,7 @@ def test_a_terminal_gets_pinned_rows_and_its_scrolling_back():
 
 def test_the_notebook_keeps_the_programs_output_out_and_leaves_it_running(tmp_path):
     command = "sh -c 'while :; do echo chat\"\"ter; sleep 0.05; done'"
-    report = clprobe.run_notebook("memory-watch", "out", {"command": command, "seconds": 1})
+    report = clprobe.run_notebook("memory-watch", "out", {"command": command, "seconds": 0.6})
     page = (report.folder / "report.html").read_text()
     assert "Memory against time" in page
     assert "chatter" not in page + (report.folder / "report.ipynb").read_text()

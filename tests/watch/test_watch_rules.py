@@ -36,6 +36,7 @@ NO_LEAKS = {
     "flat": (15, lambda t: 100),
     "warm-up": (15, lambda t: 50 * min(t, 4)),
     "long warm-up": (15, lambda t: 50 * min(t, 12)),
+    "slow start, then a pool": (15, lambda t: 30 * min(t, 8.5) + 60 * min(max(t - 11, 0), 2)),
     "filling cache": (15, lambda t: 900 * (1 - math.exp(-t / 5))),
     "one late buffer": (15, lambda t: 100 + 900 * (t > 11)),
     "two late buffers": (15, lambda t: 100 + 900 * (t > 9) + 900 * (t > 13)),

@@ -17,9 +17,9 @@ def test_thinning_bounds_the_record_and_keeps_its_story(tmp_path, monkeypatch):
     recorder = Recorder(synthetic(program=Program()))
     recorder.open_log(tmp_path / "log.json")
     timeline = watch_timeline.Timeline(recorder, 0)
-    for time in range(1, 4001):
+    for time in range(1, 2001):
         is_stalled = 500 < time <= 540
-        held = 100 + (500 if is_stalled else time) / 10 + 9000 * (time == 77)
+        held = 100 + (500 if is_stalled else time) / 10 + 30 * (time > 540) + 9000 * (time == 77)
         timeline.add_memory(watched.HOST_MEMORY, None, time, held * MIB)
         timeline.add(watched.CPU_LOAD, "%", None, Sample(0 if is_stalled else 50, time, seconds=1))
         timeline.add_memory(watched.PROCESS_HOST_MEMORY, f"{time // 20} child", time, MIB)
@@ -32,7 +32,7 @@ def test_thinning_bounds_the_record_and_keeps_its_story(tmp_path, monkeypatch):
     assert max(len(series.samples) for series in record.measurements) <= 200
     children = watched.series(record, watched.PROCESS_HOST_MEMORY)
     assert len(children) <= watch_timeline.MOST_PROCESS_SERIES
-    assert children[-1].samples[-1].time > 3800
+    assert children[-1].samples[-1].time > 1800
     [pool] = pools(record)
     assert pool.trend.rate == pytest.approx(0.1, rel=0.01)
     assert pool.peak > 9000

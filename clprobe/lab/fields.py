@@ -1,0 +1,116 @@
+"""The panel's inputs. Outside text appears as option labels, which the browser never parses."""
+
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as widgets
+
+from clprobe.lab import markup
+from clprobe.lab.activities import Setting
+from clprobe.lab.choices import DriverChoice, record_choices
+
+_AUTOMATIC = ("Automatic", None)
+
+
+def labelled(kind: Any, label: str, **traits: Any) -> Any:
+    """A control in the panel's two columns."""
+    layout = {"width": "100%", "max_width": "46em", "margin": "2px 0"}
+    return kind(description=label, style={"description_width": "13em"}, layout=layout, **traits)
+
+
+def button(text: str, action: Any, **traits: Any) -> Any:
+    layout = {"width": "8em", "flex": "none"}
+    control = widgets.Button(description=text, layout=layout, **traits)
+    control.on_click(lambda _: action())
+    return control
+
+
+def row(*children: Any) -> Any:
+    return widgets.HBox(children, layout={"max_width": "46em", "align_items": "center"})
+
+
+def _offer(control: Any, options: list[tuple[str, Any]]) -> None:
+    """Replace a dropdown's options, and keep its choice if that is still among them."""
+    chosen = control.value
+    control.options = options
+    control.value = chosen if chosen in [value for _, value in options] else None
+
+
+class Field:
+    """One setting. Text goes on as it was typed; the experiment checks and converts it."""
+
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+        label, default = setting.label, setting.default
+        if isinstance(default, bool):
+            self.widget = labelled(widgets.Checkbox, label, value=default)
+        elif setting.choices:
+            self.widget = labelled(widgets.Dropdown, label, options=setting.choices, value=default)
+        elif setting.kind == "paste":
+            self.widget = labelled(widgets.Textarea, label, placeholder=setting.hint, rows=10)
+        else:
+            text = f"{default:g}" if isinstance(default, int | float) else default or ""
+            self.widget = labelled(widgets.Text, label, value=text, placeholder=setting.hint)
+
+    @property
+    def value(self) -> Any:
+        value = self.widget.value
+        if isinstance(value, bool):
+            return value
+        if not value.strip():
+            return None if self._setting.default is None else ""
+        return value if self._setting.kind == "paste" else value.strip()
+
+
+class DevicePicker:
+    """Values are selectors, as --driver and --device take them; None leaves it to clprobe."""
+
+    def __init__(self) -> None:
+        self._choices: dict[str, DriverChoice] = {}
+        self.driver = labelled(widgets.Dropdown, "Driver", options=[_AUTOMATIC], index=0)
+        self.device = labelled(widgets.Dropdown, "Device", options=[_AUTOMATIC], index=0)
+        self.driver.observe(lambda _: self._offer_devices(), "value")
+
+    def add(self, choices: list[DriverChoice]) -> None:
+        self._choices |= {choice.selector: choice for choice in choices}
+        known = [(choice.label, selector) for selector, choice in self._choices.items()]
+        _offer(self.driver, [_AUTOMATIC, *known])
+        self._offer_devices()
+
+    def _offer_devices(self) -> None:
+        devices = {
+            selector: label
+            for choice in self._choices.values()
+            if self.driver.value in (None, choice.selector)
+            for selector, label in choice.devices.items()
+        }
+        _offer(self.device, [_AUTOMATIC, *((label, name) for name, label in devices.items())])
+
+
+class RecordPicker:
+    """Remembers the order of picking, because a comparison takes its inputs oldest first."""
+
+    def __init__(self, setting: Setting, folder: Path) -> None:
+        self._folder = folder
+        self._labels: dict[str, str] = {}
+        self.value: list[str] = []
+        self.list = labelled(widgets.SelectMultiple, setting.label, rows=10)
+        self._order = widgets.HTML()
+        self.list.observe(lambda _: self._note_order(), "value")
+        self.widget = widgets.VBox([row(self.list, button("Refresh", self.refresh)), self._order])
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._labels = record_choices(self._folder)
+        picked = [path for path in self.value if path in self._labels]
+        self.list.options = [(label, path) for path, label in self._labels.items()]
+        self.list.value = self.value = picked
+        self._note_order()
+
+    def _note_order(self) -> None:
+        picked = self.list.value
+        self.value = [path for path in dict.fromkeys([*self.value, *picked]) if path in picked]
+        order = " → ".join(self._labels.get(path, path) for path in self.value)
+        self._order.value = markup.message(
+            f"Oldest first: {order}" if order else "Ctrl-click the records in order, oldest first."
+        )

@@ -1,0 +1,221 @@
+"""A notebook's controls: settings, Run and Stop, the growing plot and the result."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import ipywidgets as widgets
+from IPython.display import display
+
+from clprobe import defaults
+from clprobe.errors import UsageError
+from clprobe.investigation import Investigation
+from clprobe.lab import markup
+from clprobe.lab.activities import ACTIVITIES, GROWING, Setting
+from clprobe.lab.background import Background
+from clprobe.lab.choices import driver_choices
+from clprobe.lab.fields import DevicePicker, Field, RecordPicker, button, labelled, row
+from clprobe.parameters import checked
+from clprobe.record import Record, store
+
+_TICK_SECONDS = 0.2
+_REDRAW_SECONDS = 1.0
+# Drawing competes with the measurement, so a slow plot is redrawn less often.
+_DRAWING_SHARE = 0.1
+_TIMEOUT = Setting("timeout", "Seconds for one step", defaults.TIMEOUT)
+
+_shown: dict[str, "Panel"] = {}
+
+
+def show_panel(notebook: str) -> "Panel":
+    if earlier := _shown.get(notebook):  # its Stop button has just left the page
+        earlier.stop()
+        earlier.wait()
+    panel = _shown[notebook] = Panel(notebook)
+    if earlier and earlier.record:
+        panel.show(earlier.record)
+    display(panel.widget)
+    if panel.activity.measures:
+        panel.list_drivers()
+        try:
+            panel.wait()  # under Run All, the cells below must not measure beside the listing
+        except KeyboardInterrupt:
+            panel.stop()
+            raise
+    return panel
+
+
+class Panel:
+    """`record` is the last result, or None before the first."""
+
+    def __init__(self, notebook: str) -> None:
+        if notebook not in ACTIVITIES:
+            raise UsageError(f"no controls for {notebook!r}; choices: {', '.join(ACTIVITIES)}")
+        self.record: Record | None = None
+        self.activity = activity = ACTIVITIES[notebook]
+        self._notebook = notebook
+        self._work: Background | None = None
+        self._idle = threading.Event()
+        self._idle.set()
+
+        self.picker = DevicePicker()
+        self.fields = {
+            item.name: RecordPicker(item, Path.cwd()) if item.kind == "records" else Field(item)
+            for item in [*activity.settings, *[_TIMEOUT] * activity.measures]
+        }
+        self._draw = labelled(widgets.Checkbox, "Draw while measuring", value=True)
+        self._other = labelled(
+            widgets.Text, "Another driver", placeholder="an .icd file, a library or a prefix"
+        )
+        self._file = labelled(widgets.Text, "Save the record as")
+        self._add = button("Add", self._add_driver)
+        self._run = button(activity.verb, self.run, button_style="primary")
+        self._stop = button("Stop", self.stop, disabled=True)
+        self._save = button("Save", self._save_as_named, disabled=True)
+        self.status = widgets.HTML(markup.message(activity.remark))
+        self.view = widgets.HTML()
+
+        inputs, actions = [field.widget for field in self.fields.values()], [self._run]
+        if activity.measures:
+            choosing = [self.picker.driver, self.picker.device, row(self._other, self._add)]
+            inputs, actions = [*choosing, *inputs, self._draw], [self._run, self._stop]
+        saving = row(self._file, self._save)
+        self.widget = widgets.VBox([*inputs, saving, row(*actions), self.status, self.view])
+        self.widget.add_class("clprobe-panel")
+
+    def run(self) -> None:
+        """What the Run button does. It returns at once; see `wait`."""
+        if not self._idle.is_set():
+            return
+        with self._reporting():
+            settings = {name: field.value for name, field in self.fields.items()}
+            perform, probe = self.activity.perform, None
+            if self.activity.measures:
+                timeout = checked("timeout", settings.pop("timeout"))
+                driver, device = self.picker.driver.value, self.picker.device.value
+                probe = Investigation(driver=driver, device=device, timeout=timeout)
+                perform = partial(perform, probe)
+                import_module("matplotlib.figure")  # a second's work, best done before measuring
+            self._begin(Background(partial(perform, **settings), probe), "Working", self._keep)
+
+    def stop(self) -> None:
+        """End the run, keeping what it measured."""
+        if self._work:
+            self._work.stop()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Block until nothing is running; False if the time ran out first."""
+        return self._idle.wait(seconds)
+
+    def show(self, record: Record) -> None:
+        """Make this record the panel's result."""
+        self.record = record
+        self._file.value = f"{self._notebook}-{datetime.now():%Y%m%d-%H%M%S}.json"
+        self._save.disabled = False
+        self.view.value = markup.sections([record, *self.activity.sections(record)])
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the last result as a record."""
+        if not self.record:
+            raise UsageError(f"there is no result to save yet; press {self.activity.verb} first")
+        store.save(self.record, os.path.expanduser(path), overwrite=overwrite)  # noqa: PTH111
+
+    def list_drivers(self, path: str | None = None) -> None:
+        """Offer the installed drivers, or those at a path."""
+
+        def offer(work: Background) -> str:
+            assert work.probe
+            choices = driver_choices(work.probe.record, path)
+            self.picker.add(choices)
+            if path and choices:
+                self.picker.driver.value = choices[0].selector
+            return f"{'Ready' if choices else 'No driver was found'}. {self.activity.remark}"
+
+        with self._reporting():
+            timeout = checked("timeout", self.fields["timeout"].value)
+            probe = Investigation(driver=path, timeout=timeout)
+            self._begin(Background(probe.devices, probe), "Listing drivers", offer)
+
+    def _add_driver(self) -> None:
+        with self._reporting():
+            if not (path := self._other.value.strip()):
+                raise UsageError("give the path of an .icd file, a library or an install prefix")
+            if self._idle.is_set():
+                self.list_drivers(str(Path(os.path.expanduser(path)).absolute()))  # noqa: PTH111
+
+    def _save_as_named(self) -> None:
+        with self._reporting():
+            if not (name := self._file.value.strip()):
+                raise UsageError("give a file name to save the record as")
+            self.save(name)
+            self.status.value = markup.message(f"Saved {name}.")
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """JupyterLab hides a callback's exception in its log console."""
+        try:
+            yield
+        except Exception as failure:
+            self.status.value = markup.problem(failure)
+
+    def _begin(self, work: Background, doing: str, finish: Callable[[Background], str]) -> None:
+        self._idle.clear()
+        self._work, work.progress = work, doing
+        self._set_busy(True)
+        self.status.value = markup.message(f"{doing}…")
+        work.start()
+        threading.Thread(target=self._follow, args=(work, finish), daemon=True).start()
+
+    def _set_busy(self, busy: bool) -> None:
+        self._run.disabled = self._add.disabled = busy
+        self._stop.disabled = not busy
+        self._save.disabled = busy or not self.record
+
+    def _follow(self, work: Background, finish: Callable[[Background], str]) -> None:
+        began = due = time.monotonic()
+        while not work.ends_within(_TICK_SECONDS):
+            now = time.monotonic()
+            self.status.value = markup.message(f"{work.progress}… {now - began:.0f} s")
+            if self._draw.value and now >= due:
+                cpu = time.thread_time()
+                with self._reporting():
+                    self._draw_growth(work)
+                due = now + max(_REDRAW_SECONDS, (time.thread_time() - cpu) / _DRAWING_SHARE)
+        with self._reporting():
+            self.status.value = markup.message(finish(work))
+        if isinstance(work.failure, Exception):
+            self.status.value = markup.problem(work.failure)
+        self._work = None
+        self._set_busy(False)
+        self._idle.set()
+
+    def _draw_growth(self, work: Background) -> None:
+        if record := work.snapshot():
+            running = list(record.source.settings)[-1]
+            views = (view(record) for view in GROWING.get(running, []))
+            if grown := list(filter(markup.has_data, views)):
+                self.view.value = markup.sections(grown)
+            elif running in GROWING and record.steps:
+                self.view.value = ""
+
+    def _keep(self, work: Background) -> str:
+        """A run that was refused, or stopped before it began, leaves the last result in place."""
+        record = work.result or (work.probe.record if work.probe else None)
+        if record and (work.result or _holds_results(record)):
+            self.show(record)
+            ending = "Finished." if work.result else "Stopped; what was measured is kept."
+            return f"{ending} The result is in panel.record."
+        if self.record:
+            self.show(self.record)
+        return "Stopped before anything was measured."
+
+
+def _holds_results(record: Record) -> bool:
+    tried = any(step.experiment not in ("list", "system") for step in record.steps)
+    return tried or bool(record.measurements or record.kernel_sources or record.program)

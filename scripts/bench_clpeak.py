@@ -1,0 +1,93 @@
+"""Runs `clprobe bench` and clpeak in alternation on one device, and prints the ratios.
+
+    python -m scripts.bench_clpeak --driver /etc/OpenCL/vendors/pocl.icd --runs 3
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+from xml.etree import ElementTree
+
+from clprobe import read_text
+from clprobe.analysis.limits import BENCHMARKS, limit, results
+
+# clprobe's measurement -> clpeak's XML element and test flag. Its best variant counts.
+PEERS = {
+    "read-bandwidth": ("global_memory_bandwidth", "--global-bandwidth"),
+    "fp32": ("single_precision_compute", "--compute-sp"),
+    "fp64": ("double_precision_compute", "--compute-dp"),
+}
+
+
+def timed(command, **options):
+    began = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done.stdout, time.perf_counter() - began
+
+
+def run_clpeak(program, record):
+    """On the device that clprobe measured, with its driver as the only one."""
+    device = record.device(record.measurement("fp32").device)
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(record.driver(device.driver).library).expanduser()
+        Path(folder, "only.icd").write_text(f"{library}\n")
+        environment = {**os.environ, "OCL_ICD_VENDORS": f"{folder}/"}
+        environment.pop("OCL_ICD_FILENAMES", None)
+        report = Path(folder, "clpeak.xml")
+        flags = [flag for _, flag in PEERS.values()]
+        place = ["-p", "0", "-d", device.id.rsplit("/", 1)[1]]
+        _, seconds = timed([program, *place, *flags, "--enable-xml-dump", "-f", report], env=environment)
+        tree = ElementTree.parse(report)
+    best = {
+        name: max(float(variant.text) for variant in found)
+        for name, (element, _) in PEERS.items()
+        if (found := tree.find(f".//{element}")) is not None and len(found)
+    }
+    return best | {"seconds": seconds}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--driver")
+    parser.add_argument("--device")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--clpeak", default="clpeak")
+    parser.add_argument("--clpeak-runs", type=int, help="fewer than --runs, as it is slow")
+    parser.add_argument("--keep", type=Path, help="save clprobe's last record here")
+    options = parser.parse_args()
+    selectors = [f"--{name}={value}" for name in ("driver", "device") if (value := getattr(options, name))]
+    ours, theirs = defaultdict(list), defaultdict(list)
+    for run in range(options.runs):
+        text, seconds = timed([sys.executable, "-m", "clprobe", "bench", "--json", *selectors])
+        record = read_text(text)
+        ours["seconds"].append(seconds)
+        for item in results(record):
+            ours[item.name] += [item.value] if item.value else []
+        if run < (options.runs if options.clpeak_runs is None else options.clpeak_runs):
+            for name, value in run_clpeak(options.clpeak, record).items():
+                theirs[name].append(value)
+    if options.keep:
+        options.keep.write_text(json.dumps(json.loads(text), separators=(",", ":")) + "\n")
+    print(record.device(record.measurement("fp32").device).title)
+    print(f"{'':24}{'clprobe':>10}{'lowest':>10}{'highest':>10}{'limit':>10}{'clpeak':>10}{'ratio':>7}")
+    for name in filter(ours.get, [*BENCHMARKS, "seconds"]):
+        values, item = ours[name], record.measurement(name)
+        bound = item and limit(record, item)
+        line = f"{name:24}{median(values):10.1f}{min(values):10.1f}{max(values):10.1f}"
+        line += f"{bound[0]:10.1f}" if bound else " " * 10
+        if theirs[name]:
+            line += f"{median(theirs[name]):10.1f}{median(values) / median(theirs[name]):7.3f}"
+        print(line)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""A newcomer's visit, in real Chromium. CLPROBE_SCREENSHOTS names a folder for pictures of it."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from clprobe import Investigation, read
+from tests.support import ROOT
+
+pytestmark = pytest.mark.system
+
+PATIENCE = 15_000
+MARKUP = "<img src=x onerror=document.title='ran'> $x^2$ <b>card</b>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "this test needs chromium on PATH"
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(viewport={"width": 1200, "height": 1400})
+    page.set_default_timeout(PATIENCE)
+    yield page
+    page.close()
+
+
+def open_panel(page, lab, notebook):
+    """Open a notebook in a workspace of its own, and run its first code cell."""
+    page.goto(f"{lab.url}/lab/workspaces/{notebook}/tree/{notebook}.ipynb?token={lab.token}")
+    page.get_by_text("Python 3 (clprobe) | Idle").wait_for()
+    page.locator(".jp-CodeCell .cm-content").first.click()
+    page.keyboard.press("Control+Enter")
+    return page.locator(".clprobe-panel")
+
+
+def press(panel, name):
+    panel.get_by_role("button", name=name, exact=True).click()
+
+
+def photograph(page, name):
+    if folder := os.environ.get("CLPROBE_SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{name}.png"))
+
+
+def test_pick_a_device_run_watch_the_plot_grow_and_stop(page, lab, driver):
+    device = Investigation(driver=driver).devices().devices[0]
+    panel = open_panel(page, lab, "host-bandwidth")
+    status, plot = panel.get_by_role("status"), panel.locator("img").first
+    expect(status).to_contain_text("Ready")
+    panel.get_by_label("Driver", exact=True).select_option(index=1)
+    panel.get_by_label("Device", exact=True).select_option(index=1)
+
+    panel.get_by_label("Seconds with a context").fill("soon")
+    press(panel, "Run")
+    expect(panel.get_by_role("alert")).to_contain_text("bad value 'soon' for seconds")
+    expect(panel).not_to_contain_text("Traceback")
+    photograph(page, "picked")
+
+    panel.get_by_label("Seconds with a context").fill("600")
+    press(panel, "Run")
+    first = plot.get_attribute("src")
+    expect(plot).not_to_have_attribute("src", first)
+    assert plot.evaluate("image => image.decode().then(() => image.naturalWidth)") > 500
+    expect(status).to_contain_text("control run")
+    photograph(page, "growing")
+
+    press(panel, "Stop")
+    expect(status).to_contain_text("Stopped; what was measured is kept")
+    expect(panel).to_contain_text("incomplete record")
+    photograph(page, "stopped")
+    panel.get_by_label("Save the record as").fill("stopped.json")
+    press(panel, "Save")
+    expect(status).to_contain_text("Saved stopped.json")
+    record = read(lab.folder / "stopped.json")
+    assert record.setting("selection", "device") == device.name
+    assert record.setting("selection", "drivers")[0].endswith(Path(driver).name)
+    assert record.measurement("host-copy-control").samples
+
+    panel.get_by_label("Seconds with a context").fill("1")
+    press(panel, "Run")
+    expect(status).to_contain_text("Finished")
+    expect(plot).to_have_attribute("alt", re.compile("host bandwidth"))
+    photograph(page, "finished")
+
+
+def test_paste_a_dump_and_reach_the_result_from_the_next_cell(page, lab):
+    dump = (ROOT / "tests/clinfo/fixtures/plain.txt").read_text()
+    dump = re.sub(r"(Device Name +).*", lambda found: found[1] + MARKUP, dump)
+    panel = open_panel(page, lab, "read-clinfo")
+    panel.get_by_label("clinfo output").fill(dump)
+    press(panel, "Read")
+    expect(panel.get_by_role("cell", name=MARKUP, exact=True).first).to_be_visible()
+    assert panel.locator("img, mjx-container").count() == 0
+    assert page.title() != "ran"
+    photograph(page, "pasted")
+
+    following = page.locator(".jp-CodeCell").nth(1)
+    following.locator(".cm-content").fill(
+        "from clprobe import frames; frames.devices(panel.record)"
+    )
+    page.keyboard.press("Control+Enter")
+    expect(following.locator("table.dataframe")).to_contain_text("<img src=x")
