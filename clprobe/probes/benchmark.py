@@ -100,7 +100,9 @@ class Benchmark:
                 size = power_of_two(min(size * growth, self._most_bytes))
 
     def _read(self, layout: Layout) -> float:
-        return self.size / self.streaming.read(self.source, self.size, self._seed, layout) / 1e9
+        lead_in = self.rig.trusts_events and not self.rig.is_cpu
+        seconds = self.streaming.read(self.source, self.size, self._seed, layout, lead_in)
+        return self.size / seconds / 1e9
 
     def _write(self, layout: Layout) -> float:
         self._seed = fresh_salt()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyopencl as cl
 
-from clprobe.probes.timing import Rig, Words, fresh_salt, require_equal
+from clprobe.probes.timing import Enqueue, Rig, Words, fresh_salt, require_equal
 
 _A, _B = 0x9E3779B1, 0x7FEB352D  # as in memory.cl
 _WORD = 0xFFFFFFFF
@@ -52,13 +52,17 @@ class Streaming:
                 )
                 found += [Layout(width, group, 65536 // width // group) for group in groups]
             else:
-                turns = max(16 // width, 1) if operation == "read" else 1
-                found += [Layout(width, group, turns) for group in (most, max(most // 4, 1))]
+                turns = (2, 1) if operation == "read" else (1,)
+                groups = [most, max(most // 4, 1)]
+                found += [Layout(width, group, each) for group in groups for each in turns]
         return list(dict.fromkeys(found))
 
-    def _launch(self, operation: str, layout: Layout, words: int, *arguments: object) -> float:
+    def _bound(self, operation: str, layout: Layout, words: int, *arguments: object) -> Enqueue:
         items = words // layout.width // layout.turns
-        return self._rig.launch(f"{operation}_{layout.width}", items, layout.group, *arguments)
+        return self._rig.bind(f"{operation}_{layout.width}", items, layout.group, *arguments)
+
+    def _launch(self, operation: str, layout: Layout, words: int, *arguments: object) -> float:
+        return self._rig.seconds(self._bound(operation, layout, words, *arguments))
 
     def write(
         self, buffer: cl.Buffer, size: int, seed: np.uint32, layout: Layout | None = None
@@ -70,15 +74,25 @@ class Streaming:
         return self._launch("copy", layout, size // 4, source, target, np.uint32(layout.turns))
 
     def read(
-        self, buffer: cl.Buffer, size: int, seed: np.uint32, layout: Layout | None = None
+        self,
+        buffer: cl.Buffer,
+        size: int,
+        seed: np.uint32,
+        layout: Layout | None = None,
+        lead_in: bool = False,
     ) -> float:
-        """Time a read of `size` bytes, and fail the step unless they hold the seed's pattern."""
+        """Time a read of `size` bytes, and fail the step unless they hold the seed's pattern.
+
+        `lead_in` queues it behind an untimed read: an idle queue's wake-up would count as its time.
+        """
         layout, salt, quarter = layout or self.defaults["read"], fresh_salt(), size // 16
         groups = quarter // layout.run_words
         if self._sums.size < 4 * groups:
             self._sums = self._rig.buffer(4 * groups)
-        arguments = buffer, self._sums, np.uint32(layout.turns), salt
-        seconds = self._launch("read", layout, quarter, *arguments)
+        arguments = buffer, self._sums, np.uint32(layout.turns)
+        if lead_in:
+            self._bound("read", layout, quarter, *arguments, fresh_salt())()
+        seconds = self._launch("read", layout, quarter, *arguments, salt)
         starts = np.arange(4 * groups, dtype=np.uint32) * np.uint32(layout.run_words)
         runs = _run_sums(starts, layout.run_words, seed).reshape(4, groups)
         expected = runs.sum(axis=0, dtype=np.uint32) + salt

@@ -79,8 +79,11 @@ class Rig:
         cl.enqueue_copy(self.queue, found, buffer)
         return found
 
+    def bind(self, name: str, items: int, group: int, *arguments: Any) -> Enqueue:
+        return opencl.bind(self.queue, self.kernel(name), items, group, *arguments)
+
     def launch(self, name: str, items: int, group: int, *arguments: Any) -> float:
-        return self.seconds(opencl.bind(self.queue, self.kernel(name), items, group, *arguments))
+        return self.seconds(self.bind(name, items, group, *arguments))
 
     def seconds(self, enqueue: Enqueue) -> float:
         began = time.perf_counter()
