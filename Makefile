@@ -1,0 +1,39 @@
+# Each target makes its own environment; it needs only Python 3.11+, make and, for tests, cc.
+PYTHON ?= python3
+NOTEBOOK ?= triage
+
+.PHONY: report lab test test-all lint clean
+
+# Status 1 means that the report found a fault, which is no failure of make.
+report: .venv/.ready
+	.venv/bin/clprobe run $(NOTEBOOK) $(ARGS) || [ $$? -eq 1 ]
+
+lab: .venv/.ready
+	.venv/bin/clprobe lab $(ARGS)
+
+test: .venv/.ready-dev
+	.venv/bin/pytest -n auto --maxprocesses 4 -m "not system" $(ARGS)
+
+# Adds the tests that need other drivers, Chromium and sshd; .ci/run shows how to install them.
+test-all: .venv/.ready-dev
+	.venv/bin/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/.ready-dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+clean:
+	rm -rf .venv
+
+.venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "clprobe needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.ready: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install --quiet --editable '.[cpu]'
+	@touch $@
+
+.venv/.ready-dev: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install --quiet --editable '.[cpu,dev]'
+	@touch $@ .venv/.ready
