@@ -43,5 +43,9 @@ def answers(record: Record) -> Iterator[str]:
         yield f"Measured on {'; '.join(device.title for device in measured)}." + (
             f" Also present: {others}." if others else ""
         )
-    elif source.kind == "live" and {"host", "claims", "bench"} & source.settings.keys():
+    elif (
+        source.kind == "live"
+        and source.complete
+        and {"host", "claims", "bench"} & {*source.settings}
+    ):
         yield "Nothing was measured: no working device was reached (simulators need --driver)."
