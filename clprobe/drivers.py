@@ -10,6 +10,7 @@ from pathlib import Path
 from clprobe.errors import UsageError
 from clprobe.reading import read_file
 from clprobe.record import Origin
+from clprobe.record.privacy import scrub_text
 from clprobe.system.libraries import DRIVER_LIBRARIES, resolve_library
 
 SYSTEM_VENDORS = "/etc/OpenCL/vendors"
@@ -90,8 +91,8 @@ def merge(found: list[Installed]) -> list[Installed]:
     for driver in found:
         first = merged.setdefault(driver.library, driver)
         if first is driver:
-            stem = re.sub(r"^lib|\.(so|icd).*$", "", Path(driver.library).name).lower()
-            stem = re.sub(r"[^a-z0-9]+", "-", stem).strip("-") or "driver"
+            stem = re.sub(r"^lib|\.(so|icd).*$", "", Path(driver.library).name)
+            stem = re.sub(r"[^a-z0-9]+", "-", scrub_text(stem).lower()).strip("-") or "driver"
             taken = {other.id for other in merged.values() if other is not driver}
             names = [stem, *(f"{stem}-{number}" for number in range(2, len(merged) + 1))]
             driver.id = next(name for name in names if name not in taken)
