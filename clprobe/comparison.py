@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clprobe.analysis.lineup import natural_order
 from clprobe.errors import UsageError
 from clprobe.progress import progress
-from clprobe.reading import read
+from clprobe.reading import RECORDS_OF_A_REPORT, read_unjudged
 from clprobe.record import Record, Source
 from clprobe.record.privacy import scrub_text
 from clprobe.rules import judge
@@ -18,20 +19,38 @@ if TYPE_CHECKING:
 Input = str | os.PathLike[str] | Record
 
 
-def _opened(given: Input) -> list[Record]:
+def _is_report(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in RECORDS_OF_A_REPORT)
+
+
+def _opened(given: Input) -> Iterator[Record]:
     if isinstance(given, Record):
-        return given.inputs or [given]
-    path = Path(given)
-    record = read(path / "record.json" if path.is_dir() else path)
-    # A live record's file is often named after its host, so it goes by its machine id instead.
-    if record.source.kind == "pasted" and not record.source.label:
-        record.source.label = scrub_text(path.stem)
-    return record.inputs or [record]
+        yield from given.inputs or [given]
+        return
+    path = Path(given).expanduser()
+    if path.is_dir() and not _is_report(path):
+        entries = [item for item in path.glob("[!.]*") if item.is_file() or _is_report(item)]
+        if not entries:
+            raise UsageError(f"{given} holds no record, report or clinfo text")
+        for entry in sorted(entries, key=lambda entry: natural_order(entry.name)):
+            yield from _opened(entry)
+        return
+    record = read_unjudged(given)
+    record.source.name_file(scrub_text(path.name))
+    if record.source.kind == "pasted" and not record.source.label and str(given) != "-":
+        record.source.label = scrub_text(path.stem, is_version=True)
+    yield from record.inputs or [record]
 
 
-def compare(inputs: Iterable[Input]) -> Record:
-    """What changed between records, report folders or files of clinfo text, oldest first."""
-    records = [record for given in inputs for record in _opened(given)]
+def compare(inputs: Input | Iterable[Input]) -> Record:
+    """What changed between records, reports and files of clinfo text, oldest first.
+
+    Any other folder stands for the files in it, and a comparison for its inputs.
+    """
+    given = [inputs] if isinstance(inputs, str | os.PathLike | Record) else list(inputs)
+    if sum(isinstance(item, str) and item == "-" for item in given) > 1:
+        raise UsageError("standard input can be only one of the inputs")
+    records = [record for item in given for record in _opened(item)]
     if len(records) < 2:
         raise UsageError("a comparison needs at least two inputs: files, or --driver repeated")
     return judge(Record(source=Source.now("comparison"), inputs=records))
@@ -39,24 +58,28 @@ def compare(inputs: Iterable[Input]) -> Record:
 
 def _schedule(
     probes: list["Investigation"], rounds: int, host: bool
-) -> Iterator[Callable[[], Record]]:
+) -> Iterator[tuple["Investigation", str]]:
     for probe in probes:
-        yield from [probe.check, probe.claims, *[probe.host] * host]
+        yield from ((probe, name) for name in ["check", "claims", *["host"] * host])
     for number in range(rounds):
         progress(f"Benchmark round {number + 1} of {rounds}")
         # A B, then B A: a steady drift then favours neither.
-        yield from (probe.bench for probe in probes[:: -1 if number % 2 else 1])
+        yield from ((probe, "bench") for probe in probes[:: -1 if number % 2 else 1])
 
 
 def measure(
     record: Record, probes: list["Investigation"], save: Callable[[], None], rounds: int, host: bool
 ) -> None:
-    """Fill the comparison's live inputs, saving it after every experiment and however it ends."""
-    record.source.complete, record.source.missing = False, ["not every round was run"]
+    """Fill the comparison's live inputs, saving it before each experiment and however it ends."""
+    positions = {id(item): number for number, item in enumerate(record.inputs, 1)}
+    record.source.complete = False
     try:
-        for experiment in _schedule(probes, rounds, host):
-            experiment()
+        for probe, name in _schedule(probes, rounds, host):
+            # What a machine that freezes now leaves behind.
+            where = f"the {name} experiment of input {positions[id(probe.record)]}"
+            record.source.missing = [f"the comparison stopped in {where}"]
             save()
+            getattr(probe, name)()
         record.source.complete, record.source.missing = True, []
     finally:
         judge(record)

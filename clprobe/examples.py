@@ -1,5 +1,7 @@
 """The recorded runs and reference cases that ship in data/records."""
 
+from pathlib import Path
+
 from clprobe.errors import UsageError
 from clprobe.reading import read
 from clprobe.record import Record
@@ -14,7 +16,11 @@ def example_names() -> list[str]:
     return sorted(path.stem for path in RECORDS.glob("*.json"))
 
 
-def example(name: str) -> Record:
+def example_path(name: str) -> Path:
     if name not in example_names():
         raise UsageError(f"no example {name!r}; choices: {', '.join(example_names())}")
-    return read(RECORDS / f"{name}.json")
+    return RECORDS / f"{name}.json"
+
+
+def example(name: str) -> Record:
+    return read(example_path(name))

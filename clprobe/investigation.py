@@ -169,8 +169,11 @@ class Investigation:
         for probe in probes:
             probe._harness.stop = self._harness.stop
         given = checked("files", files) if isinstance(files, str) else files
+        source = self.record.source  # this record is what Ctrl-C leaves, until all are read
+        source.complete, source.missing = False, ["the inputs were not all read"]
         self.record = comparison.compare([*given, *(probe.record for probe in probes)])
         if probes:
+            self.record.source.complete = False
             for probe in probes:  # a selector that is wrong must not cost a round of measuring
                 probe._perform("list", lambda _, inventory: inventory.candidates())
             self.record.source.settings["compare"] = settings

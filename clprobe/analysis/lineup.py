@@ -1,20 +1,40 @@
 """Lines up a comparison's inputs: which are one version, and which devices are the same."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from clprobe.identity import hardware_of
+from clprobe.analysis.matching import Listing, bare_name, same_device
 from clprobe.record import Device, Record
 
 _FLEET_MACHINES = 3
-_FLEET_INPUTS = 8
+_MANY_INPUTS = 8
+
+Members = dict[int, Record]  # by position among the inputs
+Track = dict[int, Device]  # one piece of hardware, by the position of each stage that lists it
+
+
+def subjects(record: Record) -> list[Device]:
+    """Its devices, less those that a run with --driver listed only as other choices."""
+    if not record.setting("selection", "drivers"):
+        return record.devices
+    chosen = {step.driver for step in record.steps}
+    return [device for device in record.devices if device.driver in chosen]
+
+
+def _measured(record: Record) -> set[str | None]:
+    return {item.device for item in record.measurements}
 
 
 def main_device(record: Record) -> Device | None:
     """The one that was measured, else the first GPU, else the first."""
-    measured = {item.device for item in record.measurements}
-    return min(record.devices, key=lambda d: (d.id not in measured, d.type != "GPU"), default=None)
+    measured = _measured(record)
+    return min(
+        subjects(record),
+        key=lambda device: (device.id not in measured, device.is_software, device.type != "GPU"),
+        default=None,
+    )
 
 
 def driver_name(record: Record) -> str:
@@ -22,7 +42,9 @@ def driver_name(record: Record) -> str:
         return record.source.label
     if device := main_device(record):
         return " ".join(filter(None, [device.platform, device.driver_version])) or "unknown driver"
-    return record.drivers[0].title if len(record.drivers) == 1 else "no device"
+    tried = {step.driver for step in record.steps}
+    drivers = [driver for driver in record.drivers if driver.id in tried] or record.drivers
+    return f"{drivers[0].title} (no device)" if len(drivers) == 1 else "no device"
 
 
 def member_name(record: Record, position: int) -> str:
@@ -34,127 +56,119 @@ def faults(record: Record) -> frozenset[str]:
     return frozenset(finding.id for finding in record.findings if finding.severity == "fault")
 
 
+def natural_order(text: str) -> list[tuple[int, str]]:
+    """A sort key that puts 9.0 before 10.0."""
+    runs = re.findall(r"\d+|\D+", text)
+    return [(len(run.lstrip("0")), run.lstrip("0")) if run.isdigit() else (0, run) for run in runs]
+
+
 @dataclass
 class Stage:
     """One version: a single input, or several that ran the same driver on like hardware."""
 
     name: str
-    members: dict[int, Record]  # by position among the inputs
+    members: Members
     record: Record = field(init=False)  # a typical member
 
     def __post_init__(self) -> None:
         [(usual, _)] = Counter(map(faults, self.members.values())).most_common(1)
         self.record = next(record for record in self.members.values() if faults(record) == usual)
 
+    @property
+    def machines(self) -> set[str]:
+        return {record.machine.id for record in self.members.values() if record.machine.id}
 
-def _kind(record: Record) -> tuple[str, str | None]:
+
+def _kind(record: Record) -> tuple[str, ...]:
     device = main_device(record)
-    return driver_name(record), device.name if device else None
+    names = (device.name, device.board_name) if device else ()
+    return driver_name(record), *map(bare_name, names)
 
 
 def _conditions(record: Record) -> object:
+    """Equal for runs that repeat one another."""
     machine = record.machine
-    return _kind(record), machine.id, machine.kernel, machine.environment, faults(record)
+    return (
+        (machine.id, machine.kernel, machine.boot_parameters, machine.kernel_modules),
+        (machine.environment, machine.usable_threads),
+        [driver.library for driver in record.drivers],
+        [(device.title, device.compute_units) for device in record.devices],
+        (_kind(record), faults(record), _measured(record), record.source.label),
+    )
+
+
+def is_fleet(comparison: Record) -> bool:
+    """Whether the inputs are many machines, and not one machine's history."""
+    machines = {record.machine.id for record in comparison.inputs} - {None}
+    many = len(comparison.inputs) >= _MANY_INPUTS
+    return len(machines) >= _FLEET_MACHINES or (many and len(machines) != 1)
+
+
+def _by_driver(inputs: list[Record]) -> list[Members]:
+    kinds: dict[tuple[str, ...], Members] = {}
+    for position, record in enumerate(inputs):
+        kinds.setdefault(_kind(record), {})[position] = record
+    if all(max(group) - min(group) < len(group) for group in kinds.values()):
+        return list(kinds.values())
+    # Drivers that are mixed, as in a folder named by host, were not given oldest first.
+    return [kinds[kind] for kind in sorted(kinds, key=lambda kind: natural_order(kind[0]))]
+
+
+def _in_order(inputs: list[Record]) -> list[Members]:
+    runs = [dict(run) for _, run in groupby(enumerate(inputs), lambda item: _conditions(item[1]))]
+    if len(runs) > 1 or len(inputs) >= _MANY_INPUTS:
+        return runs
+    # A few inputs that differ in nothing known were given to be compared with each other.
+    return [{position: record} for position, record in enumerate(inputs)]
 
 
 def stages(comparison: Record) -> list[Stage]:
-    numbered = list(enumerate(comparison.inputs))
-    machines = {record.machine.id for _, record in numbered} - {None}
-    kinds: dict[object, dict[int, Record]] = {}
-    for position, record in numbered:
-        kinds.setdefault(_kind(record), {})[position] = record
-    if len(machines) >= _FLEET_MACHINES or len(numbered) >= _FLEET_INPUTS:
-        groups = list(kinds.values())
-    elif len(kinds) > 1:  # neighbours that differ in nothing are repeats of one version
-        groups = [dict(run) for _, run in groupby(numbered, lambda item: _conditions(item[1]))]
-    else:
-        groups = [{position: record} for position, record in numbered]
-    names = [driver_name(next(iter(group.values()))) for group in groups]
-    repeated = {name for name, times in Counter(names).items() if times > 1}
-    return [
-        Stage(
-            f"{name}, {member_name(*next((r, p) for p, r in group.items()))}"
-            if name in repeated
-            else name,
-            group,
-        )
-        for name, group in zip(names, groups, strict=True)
-    ]
+    fleet = is_fleet(comparison)
+    groups = _by_driver(comparison.inputs) if fleet else _in_order(comparison.inputs)
+    lineup = [Stage(driver_name(group[min(group)]), group) for group in groups]
+    times = Counter(stage.name for stage in lineup)
+    for stage in lineup:
+        first, others = min(stage.members), len(stage.members) - 1
+        if times[stage.name] > 1 or (fleet and not others):
+            stage.name += f", {member_name(stage.members[first], first)}"
+            stage.name += f" and {others} more" if others else ""
+    return lineup
 
 
-Listing = tuple[Record, Device]
-
-
-def _cpu_name(record: Record, device: Device) -> str:
-    return record.machine.cpu or device.name or ""
-
-
-def _likeness(first: Listing, second: Listing) -> tuple[bool, ...] | None:
-    """None for different hardware; else larger for a surer match."""
+def _closeness(first: Listing, second: Listing) -> tuple[bool, ...]:
+    """Larger for the likelier pair, where a record lists the same hardware more than once."""
     (one_record, one), (other_record, other) = first, second
-    if one.is_software != other.is_software or (one.type and other.type and one.type != other.type):
-        return None
-    same_name = bool(one.name) and one.name == other.name
-    same_place = bool(one.pci_address) and one.pci_address == other.pci_address
-    if one.type == "CPU" and not one.is_software:
-        # PoCL puts its own prefix before the CPU's name.
-        shorter, longer = sorted([_cpu_name(*first), _cpu_name(*second)], key=len)
-        alike = same_name or (bool(shorter) and shorter in longer)
-    else:
-        chips = hardware_of(*first), hardware_of(*second)
-        same_chip = bool(chips[0] and chips[1] and chips[0].codename == chips[1].codename)
-        same_board = bool(one.board_name) and one.board_name == other.board_name
-        if chips[0] and chips[1] and chips[0].matched_by == chips[1].matched_by == "board name":
-            same_chip = chips[0].label == chips[1].label
-            same_name = same_name and same_chip
-        one_machine = (
-            one_record.machine.id is not None and one_record.machine.id == other_record.machine.id
-        )
-        # Mesa writes its versions into the name, in brackets.
-        same_stem = (
-            bool(one.name) and str(one.name).split(" (")[0] == str(other.name).split(" (")[0]
-        )
-        alike = (
-            same_name
-            or same_chip
-            or same_board
-            or (same_place and one_machine)
-            or (same_stem and not chips[0])
-        )
-    if not alike:
-        return None
-    return same_place, one.platform == other.platform, same_name
+    return (
+        one.platform == other.platform,
+        one.id in _measured(one_record) and other.id in _measured(other_record),
+        bool(one.pci_address) and one.pci_address == other.pci_address,
+        one.driver_version == other.driver_version,
+        one.name == other.name,
+    )
 
 
 def counterpart(listing: Listing, record: Record) -> Device | None:
-    scored = [
-        (score, device)
-        for device in record.devices
-        if (score := _likeness(listing, (record, device)))
-    ]
-    return max(scored, key=lambda entry: entry[0])[1] if scored else None
-
-
-Track = dict[int, Device]  # one piece of hardware, by the position of each stage that lists it
+    alike = [device for device in subjects(record) if same_device(listing, (record, device))]
+    return max(alike, key=lambda device: _closeness(listing, (record, device)), default=None)
 
 
 def tracks(lineup: list[Stage]) -> list[Track]:
     found: list[Track] = []
     for position, stage in enumerate(lineup):
-        record = stage.record
-        measured = {item.device for item in record.measurements}
+        devices = subjects(stage.record)
         pairs = []
         for track in found:
-            last = max(track)
-            was_measured = any(m.device == track[last].id for m in lineup[last].record.measurements)
-            for device in record.devices:
-                if score := _likeness((lineup[last].record, track[last]), (record, device)):
-                    # Two drivers measured on one device are what the user means to compare.
-                    pairs.append(((was_measured and device.id in measured, *score), track, device))
+            last = next(reversed(track))
+            known = lineup[last].record, track[last]
+            pairs += [
+                (_closeness(known, (stage.record, device)), track, device)
+                for device in devices
+                if same_device(known, (stage.record, device))
+            ]
         placed = set()
         for _, track, device in sorted(pairs, key=lambda pair: pair[0], reverse=True):
             if position not in track and device.id not in placed:
                 track[position] = device
                 placed.add(device.id)
-        found += [{position: device} for device in record.devices if device.id not in placed]
+        found += [{position: device} for device in devices if device.id not in placed]
     return found

@@ -1,96 +1,182 @@
 """Follows each fault through a comparison's versions."""
 
 from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import PurePath
+from typing import Literal, NamedTuple
 
 from clprobe import health
 from clprobe.analysis import bandwidth
-from clprobe.analysis.lineup import Stage, Track
-from clprobe.record import Device, Finding, Record
+from clprobe.analysis.lineup import Stage, Track, subjects
+from clprobe.record import Device, Finding, Record, Step
+from clprobe.rules import judge
+
+# "warning": suspected, on evidence too weak to call it a fault. Only "fault" and "ok" tell.
+State = Literal["fault", "warning", "ok", "not tested"]
 
 _CLAIMS = {"compute-units-mismatch": "compute_units", "memory-underreported": "global_mem_bytes"}
-_NOTHING_TO_RUN_ON = {"no-platform", "no-device", "driver-load-failed"}
-_NEEDS_EXPERIMENT = {"drivers-clash": "check", "device-permission": "selection", "stall": "watch"}
+_NOTHING_TO_RUN_ON = {"no-platform", "no-device"}
 _FULL_LISTING = 20  # properties; a clinfo that printed this many also built a kernel
+_STEADY_HOST = 2  # a smaller slowdown is no sign of a collapse
 
 
 @dataclass
 class History:
-    finding: Finding  # as first raised
-    states: list[bool | None]  # for each stage: has it, lacks it, or could not have shown it
-    findings: dict[int, Finding]
+    findings: dict[int, Finding]  # by the position of each stage that has the fault
+    states: list[State]
+    device: Device | None
+
+    @property
+    def first_bad(self) -> int:
+        return min(self.findings)
+
+    @property
+    def finding(self) -> Finding:
+        return self.findings[self.first_bad]
+
+    @property
+    def first_fixed(self) -> int | None:
+        return next((later for _, later in self.turns() if later not in self.findings), None)
 
     def turns(self) -> list[tuple[int, int]]:
         """Pairs of stages, neighbours among those that tell, between which it came or went."""
-        known = [position for position, state in enumerate(self.states) if state is not None]
-        return [
-            (a, b)
-            for a, b in zip(known, known[1:], strict=False)
-            if self.states[a] != self.states[b]
-        ]
+        known = [at for at, state in enumerate(self.states) if state in ("fault", "ok")]
+        return [(a, b) for a, b in pairwise(known) if self.states[a] != self.states[b]]
+
+
+def _raises(record: Record, finding: Finding, **changes: object) -> bool:
+    """Whether the rules would find the same in a record that was changed so."""
+    return any(
+        (found.id, found.device, found.driver) == (finding.id, finding.device, finding.driver)
+        for found in judge(record.model_copy(update=changes)).findings
+    )
+
+
+def _claim_is_sound(device: Device, finding: Finding, sick: Record) -> bool:
+    """A figure that merely has fewer witnesses against it is no better."""
+    claim = _CLAIMS[finding.id]
+    if (figure := getattr(device, claim)) is None:
+        return False
+    devices = [
+        item.model_copy(update={claim: figure}) if item.id == finding.device else item
+        for item in sick.devices
+    ]
+    return not _raises(sick, finding, devices=devices)
+
+
+def _steps_behind(finding: Finding, sick: Record) -> list[Step]:
+    return [
+        step
+        for step in health.failures(sick)
+        if (step.driver, step.device) == (finding.driver, finding.device)
+        and _raises(sick, finding, steps=[step])
+    ]
+
+
+def _is_whole_paste(record: Record) -> bool:
+    in_full = any(len(device.properties) > _FULL_LISTING for device in record.devices)
+    return record.source.kind == "pasted" and record.source.complete and in_full
+
+
+def _passed_steps(record: Record, device: Device) -> set[str]:
+    passed = {
+        step.name for step in record.steps if (step.outcome, step.device) == ("ok", device.id)
+    }
+    if _is_whole_paste(record):
+        passed |= {"query", "context", "build"}
+    failed = {step.name for step in health.failures(record) if step.device == device.id}
+    return passed - failed
+
+
+def _offers_more(record: Record, sick: Record) -> bool:
+    """Whether a driver that gave nothing in `sick` was looked for here, and did no harm."""
+    listed = len(subjects(record))
+    return listed > len(subjects(sick)) or (listed > 0 and health.covers_all_drivers(record))
+
+
+def _checked_same_source(record: Record, finding: Finding, sick: Record) -> bool:
+    def files(of: Record) -> set[str]:
+        return {PurePath(source.file).name for source in of.kernel_sources}
+
+    if finding.kernel:
+        sources = record.kernel_sources
+        return any(kernel.name == finding.kernel for item in sources for kernel in item.kernels)
+    built = any(step.experiment == "kernel" for step in record.steps)
+    return files(sick) <= files(record) and (built or finding.id == "unparsable-source")
 
 
 def _would_show(record: Record, device: Device | None, finding: Finding, sick: Record) -> bool:
     """Whether this record looked where the fault is; silence means nothing otherwise."""
     if finding.device and not device:
         return False
-    if claim := _CLAIMS.get(finding.id):
-        # The same figure with fewer witnesses against it is no change in the driver.
-        figure = getattr(device, claim)
-        return figure is not None and figure != getattr(sick.device(finding.device), claim)
+    if finding.id in _CLAIMS:
+        return device is not None and _claim_is_sound(device, finding, sick)
     if finding.id == "host-bandwidth-collapse":
-        return bandwidth.change(record) is not None
-    if finding.id in _NOTHING_TO_RUN_ON and not finding.device:
-        return bool(record.devices)
-    if experiment := _NEEDS_EXPERIMENT.get(finding.id):
-        return experiment in record.source.settings and record.source.complete
-    failed = {
-        s.name
-        for s in health.failures(sick)
-        if (s.driver, s.device) == (finding.driver, finding.device)
-    }
-    if not failed:
-        return bool(record.kernel_sources) and record.source.complete
-    passed = {
-        s.name
-        for s in record.steps
-        if s.outcome == "ok" and s.device in (None, device and device.id)
-    }
-    if record.devices:
-        passed |= {"load", "list"}
-    if (
-        record.source.kind == "pasted"
-        and record.source.complete
-        and device
-        and len(device.properties) > _FULL_LISTING
-    ):
-        passed |= {"context", "build"}
-    return bool(failed & passed)
+        change = bandwidth.change(record)
+        on_it = change and (not device or change.series.device == device.id)
+        return bool(change and on_it and change.factor < _STEADY_HOST)
+    if finding.id == "drivers-clash":
+        return "check" in record.source.settings and health.covers_all_drivers(record)
+    if finding.id == "device-permission":
+        return any(node.error is None for node in record.machine.device_nodes)
+    if finding.id == "stall":
+        return record.program is not None and record.source.complete
+    if finding.file:
+        return record.source.complete and _checked_same_source(record, finding, sick)
+    steps = _steps_behind(finding, sick)
+    if device:
+        return bool(steps) and {step.name for step in steps} <= _passed_steps(record, device)
+    if steps and sick.source.kind == "pasted" and _is_whole_paste(record):
+        return True  # the clinfo that broke off there ran to its end here
+    return bool(steps or finding.id in _NOTHING_TO_RUN_ON) and _offers_more(record, sick)
+
+
+class _Problem(NamedTuple):
+    id: str
+    track: int | None
+    driver: str | None
+    kernel: str | None
+    file: str | None
 
 
 def histories(lineup: list[Stage], tracks: list[Track]) -> list[History]:
     track_of = {
-        (position, device.id): n
-        for n, track in enumerate(tracks)
+        (position, device.id): number
+        for number, track in enumerate(tracks)
         for position, device in track.items()
     }
-    raised: dict[tuple[object, ...], dict[int, Finding]] = {}
-    doubted = set()
+    # A live run names a driver after its library; a paste only numbers its platforms.
+    drivers_are_named = all(stage.record.source.kind == "live" for stage in lineup)
+    raised: dict[_Problem, dict[int, Finding]] = {}
+    suspected = set()
     for position, stage in enumerate(lineup):
         for finding in stage.record.findings:
-            key = finding.id, track_of.get((position, finding.device or "")), finding.kernel
-            if finding.severity == "fault":
-                raised.setdefault(key, {}).setdefault(position, finding)
-            elif finding.severity == "warning":
-                doubted.add((key, position))
-    found = []
-    for (finding_id, number, kernel), findings in raised.items():
-        first = min(findings)
-        track = tracks[number] if isinstance(number, int) else {}
-        states: list[bool | None] = []
-        for position, stage in enumerate(lineup):
-            tells = ((finding_id, number, kernel), position) not in doubted and _would_show(
-                stage.record, track.get(position), findings[first], lineup[first].record
+            problem = _Problem(
+                finding.id,
+                track_of.get((position, finding.device or "")),
+                finding.driver if drivers_are_named and not finding.device else None,
+                finding.kernel,
+                finding.file and PurePath(finding.file).name,
             )
-            states.append(True if position in findings else False if tells else None)
-        found.append(History(findings[first], states, findings))
+            if finding.severity == "fault":
+                raised.setdefault(problem, {}).setdefault(position, finding)
+            elif finding.severity == "warning":
+                suspected.add((problem, position))
+    found = []
+    for problem, findings in raised.items():
+        first = min(findings)
+        track = {} if problem.track is None else tracks[problem.track]
+        states: list[State] = []
+        for position, stage in enumerate(lineup):
+            if position in findings:
+                states.append("fault")
+            elif (problem, position) in suspected:
+                states.append("warning")
+            elif _would_show(
+                stage.record, track.get(position), findings[first], lineup[first].record
+            ):
+                states.append("ok")
+            else:
+                states.append("not tested")
+        found.append(History(findings, states, track.get(first)))
     return found

@@ -13,7 +13,7 @@ from clprobe.views import comparison
 def compare(
     files: Annotated[
         list[str] | None,
-        typer.Argument(help="Records, report folders or clinfo text, oldest first."),
+        typer.Argument(help="Records, reports, clinfo text or folders of them, oldest first."),
     ] = None,
     driver: Drivers = None,
     rounds: Annotated[

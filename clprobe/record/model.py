@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import JsonValue
+from pydantic import JsonValue, PrivateAttr
 
 from clprobe.record.base import Model
 from clprobe.record.kernels import KernelSource
@@ -30,6 +30,15 @@ class Source(Model):
     reference: str | None = None
     complete: bool = True
     missing: list[str] = []  # what an incomplete record is known to lack
+    _file_name: str | None = PrivateAttr(None)
+
+    @property
+    def file_name(self) -> str | None:
+        """Of a comparison's input. It is never stored, as files are often named after hosts."""
+        return self._file_name
+
+    def name_file(self, name: str) -> None:
+        self._file_name = name
 
     @classmethod
     def now(cls, kind: Literal["live", "pasted", "comparison"]) -> "Source":

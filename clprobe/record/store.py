@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,9 @@ def write_atomically(path: Path, text: str) -> None:
         scratch.replace(path)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def check_writable(path: Path, overwrite: bool) -> None:
@@ -54,15 +58,26 @@ def check_writable(path: Path, overwrite: bool) -> None:
 
 def save(record: Record, path: str | Path, *, overwrite: bool = False) -> None:
     """Write a record as JSON. An existing file is kept unless `overwrite` is set."""
-    check_writable(Path(path), overwrite)
-    write_atomically(Path(path), to_json(record) + "\n")
+    path = Path(path).expanduser()
+    check_writable(path, overwrite)
+    write_atomically(path, to_json(record) + "\n")
 
 
 def looks_like_record(text: str) -> bool:
-    head = text[:4096].lstrip()
-    return head.startswith("{") and any(
-        f'"{key}"' in text for key in (LOG_MARK, "clprobe_version", "format")
-    )
+    if not text.lstrip().startswith("{"):
+        return False
+    return any(f'"{key}"' in text for key in (LOG_MARK, "clprobe_version", "format"))
+
+
+def _check_format(data: Any) -> None:
+    version = data.get("format")
+    if type(version) is not int or version < 1:
+        raise UsageError("damaged record, or not clprobe's: it states no format number")
+    if version > FORMAT:
+        raise UsageError(
+            f"this record has format {version}, newer than this clprobe reads ({FORMAT});"
+            " upgrade clprobe"
+        )
 
 
 def parse(text: str) -> Record:
@@ -70,39 +85,41 @@ def parse(text: str) -> Record:
     try:
         is_log = text.lstrip().startswith(f'{{"{LOG_MARK}"')
         data = _replay(text.strip().split("\n")) if is_log else json.loads(text)
-        version = data["format"]
-        if version > FORMAT:
-            raise UsageError(
-                f"this record has format {version}, newer than this clprobe reads ({FORMAT});"
-                " upgrade clprobe"
-            )
-        if version < 1:
-            raise UsageError(f"damaged record: there is no format {version}")
+        _check_format(data)
         return Record.model_validate(data)
+    except UsageError:
+        raise
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise UsageError(f"damaged record: {place}: {first['msg']}") from error
-    except json.JSONDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"damaged record: it is not valid JSON ({error})") from error
-    except (LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise UsageError(f"damaged record: {error!r}") from error
+    except (LookupError, TypeError, AttributeError) as error:
+        raise UsageError(f"damaged record: it is not laid out as one ({error!r})") from error
 
 
 def _replay(lines: list[str]) -> dict[str, Any]:
     data: dict[str, Any] = json.loads(lines[0])[LOG_MARK]
+    _check_format(data)  # a newer log's lines may mean something else
     for number, line in enumerate(lines[1:], start=2):
         try:
-            entry = json.loads(line)
-        except json.JSONDecodeError:
+            if line.strip():
+                _apply(json.loads(line), data)
+        except (ValueError, LookupError, TypeError):
             # A machine that froze leaves a torn or zero-filled end.
+            data["source"]["complete"] = False
             data["source"]["missing"].append(f"the log is unreadable from line {number} on")
             break
-        if "sample" in entry:
-            data["measurements"][entry["index"]]["samples"].append(entry["sample"])
-            continue
-        items, index = data[entry["list"]], entry["index"]
-        if index == len(items):
-            items.append({"samples": []} if entry["list"] == "measurements" else {})
-        items[index].update(entry["value"])
     return data
+
+
+def _apply(entry: dict[str, Any], data: dict[str, Any]) -> None:
+    if "sample" in entry:
+        data["measurements"][entry["index"]]["samples"].append(entry["sample"])
+        return
+    items, index, value = data[entry["list"]], entry["index"], entry["value"]
+    if index == len(items):
+        items.append(value)
+    else:
+        items[index].update(value)

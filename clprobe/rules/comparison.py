@@ -1,13 +1,16 @@
 """What differs between a comparison's inputs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
 
 from clprobe.analysis import speed
-from clprobe.analysis.lineup import Stage, faults, main_device, member_name, stages, tracks
+from clprobe.analysis.changes import machine_changes, machine_facts
+from clprobe.analysis.lineup import Stage, is_fleet, member_name, stages, tracks
+from clprobe.analysis.outliers import oddities
 from clprobe.analysis.timeline import History, histories
 from clprobe.record import Finding, Record
-from clprobe.units import count, figure
+from clprobe.units import count
 
 _MOST_LISTED = 12
 
@@ -18,35 +21,41 @@ def findings(record: Record) -> Iterator[Finding]:
     for history in histories(lineup, devices):
         yield from _fault_changes(lineup, history)
     changed = defaultdict(list)
-    for difference in speed.differences(lineup, devices):
-        if difference.verdict in ("slower", "faster"):
-            changed[
-                difference.earlier.name,
-                difference.later.name,
-                difference.device.id,
-                difference.verdict,
-            ].append(difference)
+    for each in speed.differences(lineup, devices):
+        if each.verdict in ("slower", "faster"):
+            changed[each.earlier.name, each.later.name, each.device.id, each.verdict].append(each)
     yield from map(_speed_change, changed.values())
     for stage in lineup:
         yield from _outliers(stage)
     yield from _machines_differ(record)
+    yield from _incomplete(record)
+
+
+def _listed(names: Iterable[str]) -> str:
+    every = list(names)
+    rest = len(every) - _MOST_LISTED
+    return "; ".join(every[:_MOST_LISTED]) + (f"; and {rest:,} more" if rest > 0 else "")
+
+
+def _other_causes(earlier: Stage, later: Stage) -> str | None:
+    if len(earlier.machines | later.machines) > 1:
+        return "The machines differ too, so it need not be the driver."
+    changes = machine_changes(earlier.record.machine, later.record.machine)
+    names = ", ".join(change.name for change in changes)
+    return f"These changed too, so it need not be the driver: {names}." if names else None
 
 
 def _change(
     worse: bool, summary: str, evidence: list[str], earlier: Stage, later: Stage
 ) -> Finding:
-    ids = {earlier.record.machine.id, later.record.machine.id}
+    advice = f"Go back to {earlier.name}, and send this report to the driver's maintainers."
     return Finding(
         id="regression" if worse else "improvement",
         severity="fault" if worse else "note",
         summary=summary,
         evidence=evidence,
-        cause="The machines differ too, so it need not be the driver."
-        if len(ids - {None}) > 1
-        else None,
-        advice=f"Go back to {earlier.name}, and send this report to the driver's maintainers."
-        if worse
-        else None,
+        cause=_other_causes(earlier, later),
+        advice=advice if worse else None,
     )
 
 
@@ -58,119 +67,148 @@ def _fault_changes(lineup: list[Stage], history: History) -> Iterator[Finding]:
         fault = history.findings[second if came else first]
         sick, well = (later, earlier) if came else (earlier, later)
         summary = f"{later.name} {'brings' if came else 'fixes'} {name}."
-        yield _change(
-            came,
-            summary,
-            [f"{sick.name}: {fault.summary}", f"{well.name} does not have it."],
-            earlier,
-            later,
-        )
-    if None in history.states and False not in history.states:
-        silent = [
-            stage.name for stage, state in zip(lineup, history.states, strict=True) if state is None
-        ]
+        evidence = [f"{sick.name}: {fault.summary}", f"{well.name} does not have it."]
+        if between := lineup[first + 1 : second]:
+            summary = f"{later.name} {'has' if came else 'no longer has'} {name}."
+            evidence.append(f"Between them, these do not tell: {_listed(s.name for s in between)}.")
+        yield _change(came, summary, evidence, earlier, later)
+    states = zip(lineup, history.states, strict=True)
+    silent = [stage.name for stage, state in states if state != "fault"]
+    if silent and "ok" not in history.states:
         yield Finding(
             id="inconclusive",
             severity="note",
             summary=f"Whether {name} came or went cannot be told.",
             evidence=[
-                f"{lineup[min(history.findings)].name}: {history.finding.summary}",
-                f"It was not tested for, or the device is absent, in: {'; '.join(silent[:_MOST_LISTED])}.",
+                f"{lineup[history.first_bad].name}: {history.finding.summary}",
+                f"These neither have it nor rule it out: {_listed(silent)}.",
             ],
-            advice="Record the same notebook with each version.",
+            advice="Record the same notebook, on the same device, with each version.",
         )
 
 
 def _speed_change(differences: list[speed.Difference]) -> Finding:
     first = differences[0]
     summary = (
-        f"{first.later.name} is {first.verdict} than {first.earlier.name} on {first.device.name}:"
-        f" {', '.join(each.name for each in differences)}."
+        f"{first.later.name} is {first.verdict} than {first.earlier.name}"
+        f" on {first.device.name or 'its device'}: {', '.join(each.name for each in differences)}."
     )
     evidence = [
-        f"{each.name}: {each.ratio:.2f}x the speed ({speed.CONFIDENCE:.0%} interval {each.low:.2f} to"
-        f" {each.high:.2f}), from {len(each.before)} and {len(each.after)} processes."
+        f"{each.name}: {each.ratio:.2f}x the speed ({speed.CONFIDENCE:.0%} interval {each.low:.2f}"
+        f" to {each.high:.2f}), from {len(each.before)} and {len(each.after)} {each.counted}."
         for each in differences
     ]
     return _change(first.verdict == "slower", summary, evidence, first.earlier, first.later)
 
 
 def _outliers(stage: Stage) -> Iterator[Finding]:
-    if len(stage.members) < 2:
+    if not (found := oddities(stage)):
         return
-    remarks: dict[int, list[str]] = defaultdict(list)
-    worse = False
-    for position, member in stage.members.items():
-        extra, lacking = (
-            faults(member) - faults(stage.record),
-            faults(stage.record) - faults(member),
-        )
-        remarks[position] += [f"has {name}" for name in sorted(extra)]
-        remarks[position] += [f"lacks {name}" for name in sorted(lacking)]
-        worse = worse or bool(extra)
-    if device := main_device(stage.record):
-        for outlier in speed.outliers(stage, device):
-            remarks[outlier.position].append(
-                f"{outlier.name} {figure(outlier.value)} against {figure(outlier.usual)}"
-            )
-            worse = worse or outlier.is_slower
     named = [
-        f"{member_name(stage.members[at], at)}: {'; '.join(said)}."
-        for at, said in remarks.items()
-        if said
+        f"{member_name(stage.members[at], at)}: {'; '.join(oddity.text for oddity in own)}."
+        for at, own in groupby(found, lambda oddity: oddity.position)
     ]
-    if named:
-        yield Finding(
-            id="outlier",
-            severity="warning" if worse else "note",
-            summary=f"{len(named)} of the {len(stage.members)} inputs with {stage.name} stand apart from the rest.",
-            evidence=named,
-            advice="Run `clprobe run` on those machines.",
-        )
+    yield Finding(
+        id="outlier",
+        severity="warning" if any(oddity.is_worse for oddity in found) else "note",
+        summary=f"{len(named):,} of the {len(stage.members):,} inputs with {stage.name}"
+        f" {'stands' if len(named) == 1 else 'stand'} apart from the rest.",
+        evidence=named,
+        advice="Run `clprobe run` where they were recorded.",
+    )
 
 
 def _machines_differ(record: Record) -> Iterator[Finding]:
     machines = [item.machine for item in record.inputs]
-    if len(ids := {machine.id for machine in machines} - {None}) > 1:
-        facts = {
-            name: {getattr(machine, name) for machine in machines} - {None}
-            for name in ("cpu", "os", "kernel")
-        }
+    if len(ids := {machine.id for machine in machines} - {None}) < 2:
+        return
+    values = defaultdict(set)
+    for machine in machines:
+        for name, value in machine_facts(machine).items():
+            if value is not None:
+                values[name].add(str(value) or "none")
+    yield Finding(
+        id="machines-differ",
+        severity="note",
+        summary=f"The inputs come from {len(ids):,} different machines, so a difference need not"
+        " be the driver's.",
+        evidence=[
+            f"{name}: {_listed(sorted(seen))}" for name, seen in values.items() if len(seen) > 1
+        ],
+    )
+
+
+def _incomplete(record: Record) -> Iterator[Finding]:
+    lacking = [
+        f"{member_name(item, position)}: {next(iter(item.source.missing), 'it is incomplete')}"
+        for position, item in enumerate(record.inputs)
+        if not item.source.complete
+    ]
+    if lacking or not record.source.complete:
         yield Finding(
-            id="machines-differ",
+            id="incomplete",
             severity="note",
-            summary=f"The inputs come from {len(ids)} different machines, so a difference need not be the driver's.",
-            evidence=[
-                f"{name}: {'; '.join(sorted(values)[:_MOST_LISTED])}"
-                for name, values in facts.items()
-                if len(values) > 1
-            ],
+            summary="Some inputs are incomplete; what they lack could not be compared.",
+            evidence=[*record.source.missing, *lacking][:_MOST_LISTED],
         )
 
 
 def answers(record: Record) -> Iterator[str]:
-    lineup = stages(record)
+    if not (lineup := stages(record)):
+        return
     devices = tracks(lineup)
-    names = [
-        stage.name + f" ({len(stage.members)} inputs)" * (len(stage.members) > 1)
+    names = (
+        stage.name + f" ({len(stage.members):,} inputs)" * (len(stage.members) > 1)
         for stage in lineup
-    ]
-    yield f"Compared, oldest first: {'; '.join(names[:_MOST_LISTED])}{'; …' * (len(names) > _MOST_LISTED)}."
-    kinds = Counter(item.source.kind for item in record.inputs)
-    if kinds["transcribed"]:
-        yield f"{count(kinds['transcribed'], 'input')} transcribed from public reports, not measured by clprobe."
-    if kinds["pasted"]:
-        yield "Pasted text does not say which machine it is from; the machines may differ."
+    )
+    lead = "Grouped by driver and device" if is_fleet(record) else "Compared, oldest first"
+    yield f"{lead}: {_listed(names)}."
+    for history in histories(lineup, devices):
+        yield _history_sentence(lineup, history)
+    yield from _warnings_changed(lineup)
+    verdicts = Counter(each.verdict for each in speed.differences(lineup, devices))
+    if verdicts:
+        tally = ", ".join(f"{number} {name}" for name, number in verdicts.most_common())
+        yield f"Measurements: {tally}."
     if len(lineup) > 1 and devices and all(len(track) == 1 for track in devices):
         yield "No device appears in two of them, so no device could be compared."
-    for history in histories(lineup, devices):
-        bad = min(history.findings)
-        fixed = next(
-            (second for _, second in history.turns() if second not in history.findings), None
-        )
-        earliest = " (no earlier version shown to be good)" * (False not in history.states[:bad])
-        ending = "not shown to be fixed" if fixed is None else f"first fixed {lineup[fixed].name}"
-        yield f"{history.finding.id}: first bad {lineup[bad].name}{earliest}; {ending}."
-    if verdicts := Counter(each.verdict for each in speed.differences(lineup, devices)):
-        yield f"Measurements: {', '.join(f'{number} {name}' for name, number in verdicts.most_common())}."
-    yield from (f"Incomplete: {reason}." for reason in record.source.missing)
+    elif partial := [track for track in devices if len(track) < len(lineup)]:
+        yield f"Not listed by every one: {_listed(track[min(track)].title for track in partial)}."
+    yield from _provenance(record, measured=bool(verdicts))
+
+
+def _history_sentence(lineup: list[Stage], history: History) -> str:
+    bad, fixed = history.first_bad, history.first_fixed
+    text = f"{history.finding.id}: first bad {lineup[bad].name}"
+    text += "" if "ok" in history.states[:bad] else " (no earlier version shown to be good)"
+    if fixed is None:
+        return f"{text}; not shown to be fixed."
+    again = next((at for at in history.findings if at > fixed), None)
+    relapse = "" if again is None else f"; bad again {lineup[again].name}"
+    return f"{text}; first fixed {lineup[fixed].name}{relapse}."
+
+
+def _warnings_changed(lineup: list[Stage]) -> Iterator[str]:
+    def raised(stage: Stage, *severities: str) -> set[str]:
+        return {found.id for found in stage.record.findings if found.severity in severities}
+
+    changes = [
+        f"{name} {verb} with {later.name}"
+        for earlier, later in pairwise(lineup)
+        for verb, has, lacks in (("came", later, earlier), ("went", earlier, later))
+        for name in sorted(raised(has, "warning") - raised(lacks, "warning", "fault"))
+    ]
+    if changes:
+        yield f"Warnings: {_listed(changes)}."
+
+
+def _provenance(record: Record, measured: bool) -> Iterator[str]:
+    kinds = Counter(item.source.kind for item in record.inputs)
+    if transcribed := kinds["transcribed"]:
+        inputs = count(transcribed, "input")
+        yield f"{inputs} transcribed from public reports, not measured by clprobe."
+    if kinds["pasted"]:
+        yield "Pasted text does not say which machine it is from; the machines may differ."
+    releases = {i.source.clprobe_version or "unknown" for i in record.inputs if i.measurements}
+    if measured and len(releases - {"unknown"}) > 1:
+        yield f"Measured by different releases of clprobe: {_listed(sorted(releases))}."

@@ -1,13 +1,15 @@
 """A comparison as tables and plots."""
 
-from collections.abc import Callable, Iterator
-from itertools import cycle, pairwise
-from statistics import median
+import textwrap
+from collections.abc import Callable
+from itertools import cycle, groupby, pairwise
 
 from clprobe.analysis import speed
-from clprobe.analysis.lineup import Stage, main_device, stages, tracks
-from clprobe.analysis.timeline import histories
-from clprobe.record import Device, Record
+from clprobe.analysis.changes import machine_changes, property_changes
+from clprobe.analysis.lineup import Stage, main_device, member_name, stages, tracks
+from clprobe.analysis.outliers import oddities
+from clprobe.analysis.timeline import History, histories
+from clprobe.record import Device, Record, Step
 from clprobe.units import figure
 from clprobe.views import host, plots, safe
 from clprobe.views.display import Page, Table, remark
@@ -15,9 +17,10 @@ from clprobe.views.plots import Plot
 from clprobe.views.startup import step_cell
 
 _MOST_CURVES = 6
-_MOST_BARS = 40
-# These move from run to run, or repeat what the extension list says.
-_UNINFORMATIVE = ("FREE_MEMORY", "TIMER_OFFSET", "EXTENSIONS")
+_MOST_BARS = 44
+_MOST_COLUMNS = 12  # versions side by side; more go into one cell
+_MOST_LINES = 12
+_LONGEST_VALUE = 1000
 
 
 def _numbered(lineup: list[Stage]) -> list[str]:
@@ -25,93 +28,137 @@ def _numbered(lineup: list[Stage]) -> list[str]:
     return [f"#{number}" for number in range(1, len(lineup) + 1)]
 
 
+def _by_version(title: str, first: str, lineup: list[Stage], empty: str) -> Table:
+    heads = _numbered(lineup) if len(lineup) <= _MOST_COLUMNS else ["versions"]
+    return Table(title, [first, *heads], empty=empty)
+
+
+def _add_row(table: Table, name: str, cells: list[str]) -> None:
+    if len(cells) > _MOST_COLUMNS:
+        filled = [(number, cell) for number, cell in enumerate(cells, 1) if cell]
+        cells = ["; ".join(f"#{number} {cell}" for number, cell in filled if cell != "not tested")]
+    table.rows.append([name, *cells])
+
+
 def versions_table(record: Record) -> Table:
     columns = ["", "driver", "device", "inputs", "machines", "kernel", "source"]
     table = Table("Versions, oldest first", columns, empty="This record is not a comparison.")
     lineup = stages(record)
     for head, stage in zip(_numbered(lineup), lineup, strict=True):
-        ids = sorted({member.machine.id or "unknown" for member in stage.members.values()})
-        device, typical = main_device(stage.record), stage.record
-        where = [", ".join(ids) if len(ids) < 4 else f"{len(ids)} machines", typical.machine.kernel]
+        ids, typical = sorted(stage.machines), stage.record
+        device = main_device(typical)
         table.rows.append(
             [
                 head,
                 stage.name,
-                device and device.name,
+                device and (device.board_name or device.name),
                 len(stage.members),
-                *where,
+                (", ".join(ids) or "unknown") if len(ids) < 3 else f"{len(ids):,} machines",
+                typical.machine.kernel,
                 typical.source.kind,
             ]
         )
     return table
 
 
+def _subject(history: History) -> str:
+    finding = history.finding
+    about = finding.kernel or (history.device.name if history.device else finding.driver)
+    return f"{finding.id} ({about})" if about else finding.id
+
+
 def timeline_table(record: Record) -> Table:
     lineup = stages(record)
-    table = Table(
-        "Findings by version",
-        ["finding", *_numbered(lineup)],
-        empty="No version has a fault or a warning.",
+    table = _by_version(
+        "Findings by version", "finding", lineup, "No version has a fault or a warning."
     )
-    words = {True: "fault", False: "ok", None: "not tested"}
-    for history in histories(lineup, tracks(lineup)):
-        table.rows.append([history.finding.id, *(words[state] for state in history.states)])
+    followed = histories(lineup, tracks(lineup))
+    for history in followed:
+        _add_row(table, _subject(history), list(history.states))
     warned = [{f.id for f in stage.record.findings if f.severity == "warning"} for stage in lineup]
+    for history in followed:  # shown in that fault's row already
+        for ids, state in zip(warned, history.states, strict=True):
+            ids -= {history.finding.id} if state == "warning" else set()
     for name in sorted(set().union(*warned)):
-        table.rows.append([name, *("warning" if name in found else "" for found in warned)])
+        _add_row(table, name, ["warning" if name in found else "" for found in warned])
     return table
+
+
+def timeline_plot(record: Record) -> Plot | Page:
+    lineup = stages(record)
+    if not (followed := histories(lineup, tracks(lineup))[:_MOST_LINES]):
+        return remark("No version has a fault.")
+    title = "Each fault by version, oldest first"
+    if any(item.source.kind == "transcribed" for item in record.inputs):
+        title += " (transcribed from public reports)"
+    [axes] = plots.panels(title, [0.9 + 0.55 * len(followed)])
+    looks = {
+        "fault": (plots.RED, "X"),
+        "warning": (plots.ORANGE, "^"),
+        "ok": (plots.GREEN, "o"),
+        "not tested": (plots.GREY, "."),
+    }
+    for state, (colour, marker) in looks.items():
+        if places := [
+            (at, row)
+            for row, history in enumerate(followed)
+            for at, found in enumerate(history.states)
+            if found == state
+        ]:
+            columns, rows = zip(*places, strict=True)
+            axes.plot(columns, rows, marker, color=colour, markersize=11, label=state)
+    for row, history in enumerate(followed):
+        for at, text in ((history.first_bad, "first bad"), (history.first_fixed, "first fixed")):
+            if at is not None:
+                axes.annotate(text, (at, row), (0, 9), textcoords="offset points", ha="center")
+    names = _numbered(lineup)
+    if len(lineup) <= _MOST_CURVES:
+        width = 70 // len(lineup)
+        names = [textwrap.fill(plots.label(stage.name, 4 * width), width) for stage in lineup]
+    step = len(lineup) // 20 + 1
+    axes.set_xticks(range(0, len(lineup), step), names[::step], size=8.5)
+    subjects = [plots.label(_subject(history), 55).replace(" (", "\n(", 1) for history in followed]
+    axes.set_yticks(range(len(followed)), subjects, size=8.5)
+    axes.set(xlim=(-0.5, len(lineup) - 0.5), ylim=(len(followed) - 0.5, -0.7))
+    plots.legend(axes, 4)
+    told = "; ".join(f"{item.finding.id}: {', '.join(item.states)}" for item in followed)
+    return Plot.of(axes, f"Timeline. {title}. {told}.")
+
+
+def _startup_steps(record: Record, device: Device | None) -> dict[str, Step]:
+    """By name. A step that failed is never hidden by a repeat that passed."""
+    own = [
+        step
+        for step in record.steps
+        if step.experiment in ("list", "check", "clinfo")
+        and (
+            not device
+            or (step.device in (None, device.id) and step.driver in (None, device.driver))
+        )
+    ]
+    return {step.name: step for step in [*own, *(step for step in own if step.failed)]}
 
 
 def steps_table(record: Record) -> Table:
+    """Every step of each version's main device, then other devices' steps that failed."""
     lineup = stages(record)
-    table = Table(
-        "Start-up steps", ["step", *_numbered(lineup)], empty="No input ran the start-up steps."
-    )
-    columns = []
-    for stage in lineup:
-        device = main_device(stage.record)
-        owners = (None, device and device.id)
-        steps = [
-            s
-            for s in stage.record.steps
-            if s.experiment in ("list", "check", "clinfo") and s.device in owners
-        ]
-        columns.append(
-            {s.name: s for s in steps if not device or s.driver in (None, device.driver)}
-        )
-    for name in dict.fromkeys(name for column in columns for name in column):
-        table.rows.append(
-            [
-                name,
-                *(step_cell(column.get(name), times=True).replace("\n", " ") for column in columns),
-            ]
-        )
+    table = _by_version("Start-up steps", "step", lineup, "No input ran the start-up steps.")
+
+    def add(label: str, steps: list[Step | None]) -> None:
+        times = len(lineup) <= _MOST_COLUMNS
+        _add_row(table, label, [step_cell(step, times).replace("\n", " ") for step in steps])
+
+    main = [_startup_steps(stage.record, main_device(stage.record)) for stage in lineup]
+    for name in dict.fromkeys(name for column in main for name in column):
+        add(name, [column.get(name) for column in main])
+    shown = {id(step) for column in main for step in column.values()}
+    for track in tracks(lineup):
+        columns = {at: _startup_steps(lineup[at].record, device) for at, device in track.items()}
+        hidden = (s for own in columns.values() for s in own.values() if id(s) not in shown)
+        for name in dict.fromkeys(step.name for step in hidden if step.failed):
+            steps = [columns.get(at, {}).get(name) for at in range(len(lineup))]
+            add(f"{name} on {track[min(track)].title}", steps)
     return table
-
-
-def _facts(record: Record, device: Device) -> dict[str, object]:
-    driver = record.driver(device.driver)
-    headline = {
-        "CL_DEVICE_MAX_COMPUTE_UNITS": device.compute_units,
-        "CL_DEVICE_GLOBAL_MEM_SIZE": device.global_mem_bytes,
-    }
-    known = {name: value for name, value in headline.items() if value is not None}
-    return {**known, **(driver.properties if driver else {}), **device.properties}
-
-
-def _property_changes(
-    before: dict[str, object], after: dict[str, object]
-) -> Iterator[list[object]]:
-    """Only what both state: a paste that was cut short has not lost a property."""
-    for name in ("CL_DEVICE_EXTENSIONS", "CL_PLATFORM_EXTENSIONS"):
-        if name in before and name in after:
-            old, new = set(str(before[name]).split()), set(str(after[name]).split())
-            if old != new:
-                lost, gained = " ".join(sorted(old - new)), " ".join(sorted(new - old))
-                yield [name, lost and f"lost: {lost}", gained and f"gained: {gained}"]
-    for name, value in before.items():
-        if after.get(name, value) != value and not any(word in name for word in _UNINFORMATIVE):
-            yield [name, safe.line(value, 160), safe.line(after[name], 160)]
 
 
 def properties_table(record: Record) -> Table:
@@ -124,23 +171,51 @@ def properties_table(record: Record) -> Table:
     devices = tracks(lineup)
     for track in devices:
         for first, second in pairwise(track):
-            before, after = (_facts(lineup[at].record, track[at]) for at in (first, second))
             where = f"#{first + 1} → #{second + 1}" + f" {track[second].name}" * (len(devices) > 1)
-            table.rows += [[where, *row] for row in _property_changes(before, after)]
+            listings = ((lineup[at].record, track[at]) for at in (first, second))
+            table.rows += [
+                [where, name, *(safe.line(value, _LONGEST_VALUE) for value in values)]
+                for name, *values in property_changes(*listings)
+            ]
+    for track in devices:
         if len(track) < len(lineup):
             present = ", ".join(f"#{position + 1}" for position in track)
-            table.rows.append(
-                [f"only in {present}", "the device itself", next(iter(track.values())).title, ""]
-            )
+            table.rows.append([f"only in {present}", "the device", track[min(track)].title, ""])
+    return table
+
+
+def machines_table(record: Record) -> Table:
+    columns = ["change", "fact", "before", "after"]
+    table = Table("Changed system facts", columns, empty="No system fact is known to have changed.")
+    for number, (earlier, later) in enumerate(pairwise(stages(record)), 1):
+        changes = machine_changes(earlier.record.machine, later.record.machine)
+        table.rows += [[f"#{number} → #{number + 1}", *change] for change in changes]
+    return table
+
+
+def outliers_table(record: Record) -> Table:
+    columns = ["version", "input", "file", "how it differs from its group"]
+    table = Table("Outliers", columns, empty="No input stands apart from others with its driver.")
+    lineup = stages(record)
+    for head, stage in zip(_numbered(lineup), lineup, strict=True):
+        for at, own in groupby(oddities(stage), lambda oddity: oddity.position):
+            member, how = stage.members[at], "; ".join(oddity.text for oddity in own)
+            table.rows.append([head, member_name(member, at), member.source.file_name, how])
     return table
 
 
 def _differences(record: Record) -> list[tuple[str, speed.Difference]]:
     lineup = stages(record)
     heads = {id(stage): head for stage, head in zip(lineup, _numbered(lineup), strict=True)}
+    found = list(speed.differences(lineup, tracks(lineup)))
+    several = len({(id(each.later), each.name) for each in found}) < len(found)
     return [
-        (f"{heads[id(each.earlier)]} → {heads[id(each.later)]}", each)
-        for each in speed.differences(lineup, tracks(lineup))
+        (
+            f"{heads[id(each.earlier)]} → {heads[id(each.later)]}"
+            + f" {each.device.title}" * several,
+            each,
+        )
+        for each in found
     ]
 
 
@@ -152,7 +227,7 @@ def measurements_table(record: Record) -> Table:
         "after",
         "speed",
         f"{speed.CONFIDENCE:.0%} interval",
-        "processes",
+        "from",
         "verdict",
     ]
     table = Table("Measurements", columns, empty="No measurement appears in two versions.")
@@ -162,11 +237,11 @@ def measurements_table(record: Record) -> Table:
             [
                 f"{each.name} ({unit})",
                 change,
-                *(figure(median(values)) for values in (each.before, each.after)),
+                *(figure(speed.typical(runs).value) for runs in (each.before, each.after)),
                 f"{each.ratio:.2f}x",
                 f"{each.low:.2f} to {each.high:.2f}",
-                f"{len(each.before)}, {len(each.after)}",
-                each.verdict + " (busy machine)" * each.disturbed,
+                f"{len(each.before)} and {len(each.after)} {each.counted}",
+                each.verdict + " (busy machine)" * each.was_busy,
             ]
         )
     return table
@@ -175,9 +250,13 @@ def measurements_table(record: Record) -> Table:
 def measurements_plot(record: Record) -> Plot | Page:
     from matplotlib.ticker import FuncFormatter, NullLocator
 
-    if not (found := _differences(record)[:_MOST_BARS]):
+    if not (found := _differences(record)):
         return remark("No measurement appears in two versions.")
     title = f"Speed of each version over the one before, with {speed.CONFIDENCE:.0%} intervals"
+    if len(found) > _MOST_BARS:
+        title += f" (the {_MOST_BARS} largest changes of {len(found):,})"
+        found.sort(key=lambda entry: min(entry[1].ratio, 1 / entry[1].ratio))
+        del found[_MOST_BARS:]
     [axes] = plots.panels(title, [0.9 + 0.22 * len(found)])
     looks = {
         "slower": (plots.RED, "<"),
@@ -195,11 +274,15 @@ def measurements_plot(record: Record) -> Plot | Page:
             )
     axes.axvline(1, color="black", linewidth=1)
     axes.set_xscale("log", base=2)
-    axes.set_xlim(min(axes.get_xlim()[0], 0.48), max(axes.get_xlim()[1], 2.1))
+    # A very wide interval runs off the edge, so that it does not squeeze the rest.
+    ratios = [each.ratio for _, each in found]
+    axes.set_xlim(min(*ratios, 0.9) / 2, max(*ratios, 1.1) * 2)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_yticks(
-        range(len(found)), [f"{each.name}  {change}" for change, each in found], size=8.5
+        range(len(found)),
+        [plots.label(f"{each.name} {change}") for change, each in found],
+        size=8.5,
     )
     axes.invert_yaxis()
     axes.set_xlabel("speed ratio (right is faster)")
@@ -209,22 +292,22 @@ def measurements_plot(record: Record) -> Plot | Page:
 
 def host_plot(record: Record) -> Plot | Page:
     curves = [
-        (f"#{number} {stage.name}", series)
+        (f"#{number} {stage.name}", stage.record, series)
         for number, stage in enumerate(stages(record), 1)
         if (series := stage.record.measurement("host-copy")) and series.samples
     ]
-    timed = [(name, series) for name, series in curves if series.samples[0].time is not None]
+    timed = [curve for curve in curves if curve[2].samples[0].time is not None]
     if not (shown := (timed or curves)[:_MOST_CURVES]):
         return remark("No input holds host bandwidth samples.")
     title = "Host copy rate around a context's life, by version"
+    if len(shown) < len(curves):
+        title += f" ({len(shown)} of {len(curves):,})"
     [axes] = plots.panels(title, [3])
-    for (name, series), dashes in zip(shown, cycle(["-", "--", "-."])):
-        host.draw_rates(axes, series, plots.label(name, 45), linestyle=dashes)
+    for (name, _, series), dashes in zip(shown, cycle(["-", "--", "-."])):
+        host.draw_rates(axes, series, plots.label(name, 50), linestyle=dashes)
     host.scale_rates(axes)
-    first = next(
-        s.record for s in stages(record) if s.record.measurement("host-copy") is shown[0][1]
-    )
-    host.mark_events(first, shown[0][1], [axes])
+    _, first, series = shown[0]
+    host.mark_events(first, series, [axes])
     axes.set(xlabel="time (s)" if timed else "sample number", ylabel="bandwidth (GB/s)")
     plots.legend(axes, 2)
     return Plot.of(axes, f"Line plot. {title}.")
@@ -233,9 +316,11 @@ def host_plot(record: Record) -> Plot | Page:
 _TABLES: list[Callable[[Record], Table]] = [
     versions_table,
     properties_table,
+    machines_table,
     steps_table,
     measurements_table,
     timeline_table,
+    outliers_table,
 ]
 
 
@@ -245,4 +330,4 @@ def tables(record: Record) -> list[Table]:
 
 def sections(record: Record) -> list[Table | Plot | Page]:
     """Everything there is to show, in reading order."""
-    return [*tables(record), measurements_plot(record), host_plot(record)]
+    return [*tables(record), timeline_plot(record), measurements_plot(record), host_plot(record)]
