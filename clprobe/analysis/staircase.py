@@ -17,7 +17,8 @@ def _misfits(times: Sequence[float], period: int) -> int | None:
     edges = [times[step * period] - times[step * period - 1] for step in range(1, _LEAST_STEPS)]
     if min(edges) < rise / 2:
         return None
-    return sum(
+    fell_back = sum(time < levels[-1] for time in times[_LEAST_STEPS * period :])
+    return fell_back + sum(
         abs(time - levels[0] - step * rise) > rise / 4
         for step, tread in enumerate(treads[:_LEAST_STEPS])
         for time in tread

@@ -1,0 +1,161 @@
+"""The rules on the reference cases, a recorded H100, and simulated listings."""
+
+import pytest
+
+from clprobe import UsageError, example, expectations, judge
+from clprobe.analysis.witnesses import unit_witnesses
+from clprobe.record import Device, Measurement
+from clprobe.record.machine import Gpu, Machine
+from clprobe.units import GIB
+from tests.support import finding, ids, synthetic
+
+UNITS, MEMORY = "compute-units-mismatch", "memory-underreported"
+AMD = "AMD Accelerated Parallel Processing"
+
+
+def gpu(name, units=None, gib=None, *, platform=AMD, driver="a", **fields):
+    return Device(
+        **{"id": f"{driver}/0", "driver": driver, "platform": platform, "type": "GPU"} | fields,
+        name=name,
+        compute_units=units,
+        global_mem_bytes=gib and int(gib * GIB),
+    )
+
+
+def judged(*devices, gpus=(), environment=None, **fields):
+    machine = Machine(gpus=list(gpus), threads=8, environment=environment or {})
+    return judge(synthetic(devices=list(devices), machine=machine, **fields))
+
+
+def claims(record):
+    return [(f.id, f.severity) for f in record.findings if f.id in (UNITS, MEMORY)]
+
+
+@pytest.fixture
+def h100():
+    record = example("h100-claims")
+    return record, record.device(record.measurement("compute-units").device)
+
+
+def test_a_healthy_h100_is_quiet_and_measured(h100):
+    record, _ = h100
+    assert record.findings == []
+    assert record.measurement("compute-units").value == 132
+
+
+@pytest.mark.parametrize("reported", [14, 131, 264])
+def test_a_false_count_on_the_h100_names_the_true_one_and_a_work_size(h100, reported):
+    record, device = h100
+    device.compute_units = reported
+    found = finding(judge(record), UNITS)
+    assert found.severity == "fault"
+    assert {"The timing staircase says 132.", "NVML says 132."} <= set(found.evidence)
+    assert f"{132 * 1024:,}" in found.advice
+
+
+def test_half_the_h100s_memory_is_a_fault(h100):
+    record, device = h100
+    device.global_mem_bytes //= 2
+    assert claims(judge(record)) == [(MEMORY, "fault")]
+    assert "NVML says 79.6 GiB." in finding(record, MEMORY).evidence
+
+
+def test_unclean_steps_are_inconclusive(h100):
+    record, _ = h100
+    record.measurement("compute-units").value = None
+    assert ids(judge(record)) == ["inconclusive"]
+
+
+@pytest.mark.parametrize(("version", "wrong"), [("16.30", 1), ("16.50", 1), ("16.60", 0)])
+def test_case_c(version, wrong):
+    assert (UNITS in ids(example(f"case-c-{version}"), "fault")) == wrong
+
+
+def test_case_d_is_a_fault_on_its_owners_word():
+    record = example("case-d")
+    assert claims(record) == [(MEMORY, "fault")]
+    assert "GPU_FORCE_64BIT_PTR" in finding(record, MEMORY).advice
+
+
+def tahiti(bits):
+    return gpu("Tahiti", 32, 3, properties={"CL_DEVICE_ADDRESS_BITS": bits})
+
+
+def test_a_tahiti_with_3_gib_and_32_bits_is_a_warning_with_the_workaround():
+    record = judged(tahiti(32))
+    assert claims(record) == [(MEMORY, "warning")]
+    assert "GPU_FORCE_64BIT_PTR=1" in finding(record, MEMORY).advice
+
+
+@pytest.mark.parametrize(("gib", "expected"), [(6, [(MEMORY, "fault")]), (3, [])])
+def test_the_kernel_settles_a_tahitis_size(gib, expected):
+    card = Gpu(pci_address="0000:01:00.0", vendor="AMD", witness="kernel", memory_bytes=gib * GIB)
+    assert claims(judged(tahiti(32), gpus=[card])) == expected
+
+
+def on_bus(vendor, **facts):
+    return {"gpus": [Gpu(pci_address="0000:01:00.0", vendor=vendor, **facts)]}
+
+
+LEGITIMATE = {
+    "a Tahiti with 64 address bits": ([tahiti(64)], {}),
+    "RDNA counted both ways": (
+        [
+            gpu("gfx1030", 36, 16, board_name="AMD Radeon RX 6800 XT"),
+            gpu("AMD Radeon RX 6800 XT (navi21)", 72, 16, platform="rusticl", driver="b"),
+        ],
+        on_bus("AMD", witness="kernel", compute_units=72),
+    ),
+    "a harvested part": ([gpu("Ellesmere", 32, 4)], {}),
+    "Intel's 95% of memory": (
+        [gpu("Intel(R) Arc(TM) A770 Graphics", 512, 15.1, platform="Intel(R) OpenCL Graphics")],
+        on_bus("Intel", witness="kernel", memory_bytes=16 * GIB),
+    ),
+    "an APU whose kernel count is wrong": (
+        [gpu("gfx902", 8, 1, board_name="AMD Ryzen 3 2200G with Radeon Vega Graphics")],
+        on_bus("AMD", witness="kernel", compute_units=11, memory_bytes=2 * GIB),
+    ),
+    "a MIG slice": (
+        [gpu("NVIDIA H100 80GB HBM3 MIG 1g.10gb", 16, 9.5, platform="NVIDIA CUDA")],
+        on_bus("NVIDIA", witness="NVML", compute_units=132, memory_bytes=80 * GIB),
+    ),
+    "a mask": ([gpu("gfx906", 8, 16)], {"environment": {"HSA_CU_MASK": "0:0-7"}}),
+    "a CPU with a share of RAM": ([gpu("cpu", 8, 0.5, platform="PoCL", type="CPU")], {}),
+    "llvmpipe's fixed count": ([gpu("llvmpipe", 32, 2, platform="rusticl", type="CPU")], {}),
+}
+
+
+@pytest.mark.parametrize("case", LEGITIMATE)
+def test_legitimate_differences_are_quiet(case):
+    devices, machine = LEGITIMATE[case]
+    assert claims(judged(*devices, **machine)) == []
+
+
+def test_an_unknown_device_is_unknown():
+    record = judged(gpu("gfx9999", 13, 5))
+    assert claims(record) == []
+    assert [w.says for w in unit_witnesses(record, record.devices[0])] == ["unknown"]
+
+
+def test_another_drivers_word_alone_is_a_warning():
+    address = {"pci_address": "0000:01:00.0"}
+    record = judged(gpu("X1", 4, **address), gpu("X1", 8, driver="b", **address))
+    assert {severity for _, severity in claims(record)} == {"warning"}
+
+
+def test_memory_that_spilled_to_the_host_is_no_witness_of_more():
+    fill = Measurement(name="usable-memory", unit="bytes", device="a/0", value=12 * GIB)
+    assert claims(judged(gpu("X1", 8, 4), measurements=[fill])) == [(MEMORY, "fault")]
+    fill.details["full_speed_bytes"] = 4 * GIB
+    assert claims(judged(gpu("X1", 8, 4), measurements=[fill])) == []
+
+
+@pytest.mark.parametrize("text", ["memory=6GiB", "memory=6 GB", "Memory = 6144MiB", "memory=6g"])
+def test_sizes_as_people_write_them(text):
+    assert expectations.parse([text]) == {"global_mem_bytes": 6 * GIB}
+
+
+@pytest.mark.parametrize("text", ["memory=6", "cores=4", "compute-units=0", "36", "units=many"])
+def test_a_bad_expectation_is_refused_with_the_right_form(text):
+    with pytest.raises(UsageError, match="compute-units=36 or memory=6GiB"):
+        expectations.parse([text])

@@ -1,0 +1,59 @@
+import json
+import os
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from clprobe.resources import NOTEBOOKS
+from tests.support import ROOT
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+@pytest.mark.system
+def test_an_install_from_a_git_url_runs_outside_the_checkout(tmp_path):
+    """pip builds the wheel on the way, so this covers the wheel's contents too."""
+    site = tmp_path / "site"
+    install = python("-m", "pip", "install", "--no-deps", "--target", site, f"git+file://{ROOT}")
+    assert install.returncode == 0, install.stderr
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    where = python("-c", "from clprobe.resources import DATA; print(DATA)", **outside)
+    assert where.stdout.startswith(str(site))
+    arguments = "run", "host-bandwidth", "--out", "out", "-p", "record", "example:case-a"
+    done = python("-m", "clprobe", *arguments, **outside)
+    assert done.returncode == 1, done.stderr
+    written = {path.name for path in (tmp_path / "out").iterdir()}
+    assert written >= {"report.ipynb", "report.html", "summary.md", "record.json"}
+
+
+def test_plain_papermill_succeeds_whatever_the_notebook_finds(tmp_path):
+    out = tmp_path / "out.ipynb"
+    parameters = "-p", "record", "example:case-a"
+    done = python("-m", "papermill", NOTEBOOKS / "host-bandwidth.ipynb", out, *parameters)
+    assert done.returncode == 0, done.stderr
+    assert "Host memory became 76x slower" in out.read_text()
+
+
+def test_only_the_cpu_extra_brings_intels_runtime():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert not [name for name in project["dependencies"] if "intel" in name]
+    assert any("intel-opencl-rt" in name for name in project["optional-dependencies"]["cpu"])
+
+
+def test_measuring_never_loads_opencl_into_the_callers_process(driver):
+    script = (
+        "import sys, clprobe, clprobe.cli.measuring\n"
+        "record = clprobe.Investigation(driver=sys.argv[1]).devices()\n"
+        "print(len(record.devices) > 0, 'libOpenCL' in open('/proc/self/maps').read())"
+    )
+    assert python("-c", script, driver).stdout.split() == ["True", "False"]
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_are_stored_without_outputs(path):
+    assert not any(cell.get("outputs") for cell in json.loads(path.read_text())["cells"])
