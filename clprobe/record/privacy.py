@@ -2,6 +2,7 @@
 
 import getpass
 import ipaddress
+import os
 import re
 import socket
 from contextlib import suppress
@@ -23,32 +24,59 @@ _GPU_BOOT_PARAMETER = re.compile(
     r"amdgpu|amdkfd|radeon|i915|\bxe\.|nvidia|nouveau|drm|ttm|iommu|^pcie?[=_]|mitigations"
     r"|hugepage|nomodeset|^idle=|cstate|pstate|numa|isolcpus|mem_encrypt"
 )
-_PRIVATE_PROPERTY = re.compile(r"UUID|LUID|SERIAL", re.IGNORECASE)
+_PRIVATE_PROPERTY = re.compile(r"(?<![A-Z])(?:UUID|LUID|SERIAL|UNIQUE.ID)(?![A-Z])", re.IGNORECASE)
 
-# Names that identify nobody, and whose removal would garble driver names and paths.
-_COMMON_NAMES = frozenset(
-    "admin amd arch arm build clprobe context copy cpu cuda data debian default dev device driver"
-    " error fedora gpu host intel kernel lib linux local localhost main memory mesa nobody nvidia"
-    " opencl pocl python radeon render rocm root test ubuntu user video".split()
+# Names that identify nobody, and whose removal would garble drivers' names, paths and logs.
+_COMMON_WORDS = """
+    accelerator admin amd amd64 amdgpu apple arc arch arm arm64 bench build cache check clang clover
+    clprobe compute context copy core cpu cuda custom data debian default desktop dev device driver
+    epyc error fedora geforce gpu guest home host intel kernel lib linux list llvm load local
+    localhost main max memory mesa navi nobody node nvidia opencl pocl polaris process python quadro
+    queue radeon read render rocm root runner runtime ryzen server system tahiti tesla test ubuntu
+    user vega video work worker write x86 xeon
+"""
+_COMMON_NAME = re.compile(
+    "|".join([*_COMMON_WORDS.split(), r".{0,2}|\d+|(?:gfx|[gr]t?x|mi|zen)\d+|[ahlpv][1-4]00?"]),
+    re.IGNORECASE,
 )
+_DISTINCTIVE_LENGTH = 6  # a shorter name occurs inside other words by chance
 # Values under these keys are clprobe's own vocabulary.
 _STRUCTURAL_KEYS = frozenset(
-    "id driver device kind origin outcome experiment phase unit severity type pci_address pci_id"
-    " when login".split()
+    ["id", "driver", "device", "kind", "origin", "outcome", "experiment", "phase", "unit", "severity", "pci_address", "pci_id", "when", "login", "ending", "figures"]
 )
 _NAMED_BY_CLPROBE = frozenset({"outcome", "unit"})  # keys that mark a step or a measurement
 
+_COLOUR = re.compile(r"([\x1b\ufffd]\[[\d;]*[mK])")
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
-_IPV4 = re.compile(rf"(?<![\w.-])(?<![Vv]ersion )(?:{_OCTET}\.){{3}}{_OCTET}(?![\w-]|\.\d)")
-_IPV6 = re.compile(r"(?<![\w:.])[0-9a-fA-F]{1,4}(?::[0-9a-fA-F]{0,4}){2,7}(?![\w:])")
-_PATTERNS = [
-    (re.compile(r"(?<![\w.-])(?:/var)?/(?:home|Users)/[^/\s:'\"<>]+"), "~"),
-    (re.compile(r"\b[A-Za-z]:\\+Users\\+[^\\\n:'\"<>]+"), "~"),
-    (re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE), "[uuid]"),
-    (re.compile(r"\bGPU-[0-9a-f]{8,}\b"), "GPU-[uuid]"),
-    (re.compile(r"(?<![\w:])(?:[0-9a-f]{2}:){5}[0-9a-f]{2}(?![\w:])", re.IGNORECASE), "[address]"),
-    (re.compile(r"(?i)(\bserial(?:[ _]?(?:number|no\.?))?\s*[:=]\s*)[\w-]+"), r"\1[serial]"),
-    (re.compile(r"(?<![\w.@+-])[a-zA-Z_][\w.+-]{0,63}@[a-z][\w-]*(?:\.[\w-]+)*"), "[user]@[host]"),
+_IPV4 = re.compile(rf"(?<![\w.])(?:{_OCTET}\.){{3}}{_OCTET}(?!\w|\.\d)")
+_IPV6 = re.compile(r"(?<![\w.])[0-9a-f]{1,4}(?::[0-9a-f]{0,4}){2,7}(?![\w:])", re.IGNORECASE)
+_BEFORE_VERSION = re.compile(r"(?i)\b(?:version|ver\.?|build|driver|release)[\s:=(]*$|[a-z]-$")
+_BEFORE_ADDRESS = re.compile(
+    r"(?i)(?:\b(?:ip|ipv4|inet|addr|address|host|server|ssh|ping|connect\w* to)[\s:=(]*|//|@)$"
+)
+_PORT = re.compile(r":\d| port ")
+_LARGEST_VERSION_PART = 31
+_PATH_START = r"(?:(?<![\w.-])|(?<=-[IL]))"  # a compiler's option may be joined to its path
+_FOLDER = r"[^/\\\s:;,'\"<>()]+"
+_HOME_PATHS = [
+    (rf"{_PATH_START}(?:/var)?/home/{_FOLDER}", "~"),
+    (rf"{_PATH_START}(?:[A-Za-z]:|/mnt/[a-z])?/Users/{_FOLDER}(?: {_FOLDER}(?=/))?", "~"),
+    (r"\b[A-Za-z]:\\+Users\\+[^\\\n:'\"<>]+", "~"),
+    (rf"(?<=\w)/home/{_FOLDER}", "/home/[user]"),  # as clusters mount them
+]
+_IDENTIFIERS = [
+    (r"(?i)(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[uuid]"),
+    (r"\bGPU-[0-9a-f]{8,}\b", "GPU-[uuid]"),
+    (r"(?i)(\b(?:[ugl]uid|unique[ _]id|machine[ _-]id)[\s:=]+)(?:0x)?[0-9a-f-]{8,}", r"\1[uuid]"),
+    (r"(?i)(?<!\w)[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}(?!\w)", "[address]"),
+    (r"(?i)((?<![a-z])(?:serial(?:[ _]?(?:number|no\.?))?|s/n)\s*[:=]\s*)[\w-]+", r"\1[serial]"),
+    (r"(?i)(\bserial number(?: \(\w+\))?\s+)[\w-]{0,40}\d[\w-]*", r"\1[serial]"),
+    (r"(?i)((?:token|secret|password|api[_-]?key)=)[^\s'\"&]+", r"\1[secret]"),
+    (
+        r"(?<![\w.@+-])[a-zA-Z_][\w.+-]{0,63}@"
+        r"(?:\[address\]|(?!plt\b|[A-Z]+_\d)[a-zA-Z][\w-]*(?:\.[\w-]+)*)",  # but not a symbol
+        "[user]@[host]",
+    ),
 ]
 
 
@@ -65,24 +93,49 @@ def gpu_boot_parameters(command_line: str) -> str:
     return " ".join(word for word in command_line.split() if _GPU_BOOT_PARAMETER.search(word))
 
 
-@cache
-def _local_patterns() -> list[tuple[re.Pattern[str], str]]:
+def _own_homes() -> list[str]:
+    with suppress(RuntimeError):  # a container's user may have no account
+        home = Path.home()
+        return [str(path) for path in (home, home.resolve()) if path.name]
+    return []
+
+
+def _own_names() -> dict[str, str]:
+    """Each with what replaces it; hosts first, as they are often named after their users."""
     host = socket.gethostname()
     names = {host: "[host]", host.split(".")[0]: "[host]"}
-    patterns = []
-    with suppress(KeyError, OSError, RuntimeError):  # a container's user may have no account
-        if len(home := str(Path.home())) > 1:
-            patterns.append((re.compile(rf"(?<![\w.-]){re.escape(home)}(?![\w-])"), "~"))
+    with suppress(KeyError, OSError):
         names[getpass.getuser()] = "[user]"
-    return [
-        *patterns,
-        *_PATTERNS,
-        *(
-            (re.compile(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])"), replacement)
-            for name, replacement in names.items()
-            if len(name) > 1 and not name.isdigit() and name.lower() not in _COMMON_NAMES
-        ),
-    ]
+    names[os.environ.get("SUDO_USER", "")] = "[user]"
+    return {name: mark for name, mark in names.items() if not _COMMON_NAME.fullmatch(name)}
+
+
+def _name_pattern(name: str, is_host: bool) -> str:
+    pattern = re.escape(name) + r"(?:(?:\.[a-z][a-z0-9-]*){2,})?" * is_host  # with its domain
+    if len(name) >= _DISTINCTIVE_LENGTH:
+        return pattern
+    return rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+
+
+@cache
+def _patterns() -> list[tuple[re.Pattern[str], str]]:
+    homes = [(rf"{_PATH_START}{re.escape(home)}(?![\w-])", "~") for home in _own_homes()]
+    names = [(_name_pattern(name, mark == "[host]"), mark) for name, mark in _own_names().items()]
+    rows = [*homes, *_HOME_PATHS, *_IDENTIFIERS, *names]
+    return [(re.compile(pattern), replacement) for pattern, replacement in rows]
+
+
+def _hide_ipv4(match: re.Match[str]) -> str:
+    """A four-part version looks like an address; its neighbours, then its size, tell which."""
+    before = match.string[max(match.start() - 40, 0) : match.start()]
+    if _BEFORE_ADDRESS.search(before) or _PORT.match(match.string, match.end()):
+        return "[address]"
+    major, minor = map(int, match[0].split(".")[:2])
+    is_small = max(major, minor) <= _LARGEST_VERSION_PART
+    is_named = _BEFORE_VERSION.search(before)
+    # 10.x is both a likely version and a private network.
+    is_version = (is_small and major != 10) or (is_named and major <= _LARGEST_VERSION_PART)
+    return match[0] if is_version else "[address]"
 
 
 def _hide_ipv6(match: re.Match[str]) -> str:
@@ -94,27 +147,36 @@ def _hide_ipv6(match: re.Match[str]) -> str:
 
 
 def scrub_text(text: str, *, is_version: bool = False) -> str:
-    for pattern, replacement in _local_patterns():
+    # A colour code ends in a letter, which would pass for the start of the word after it.
+    if len(pieces := _COLOUR.split(text)) > 1:
+        pieces[::2] = [scrub_text(piece, is_version=is_version) for piece in pieces[::2]]
+        return "".join(pieces)
+    if not is_version:
+        text = _IPV6.sub(_hide_ipv6, _IPV4.sub(_hide_ipv4, text))
+    for pattern, replacement in _patterns():
         text = pattern.sub(replacement, text)
-    if is_version:  # four-part versions look like addresses
-        return text
-    return _IPV6.sub(_hide_ipv6, _IPV4.sub("[address]", text))
+    return text
 
 
 def scrub(value: Any, key: str = "") -> Any:
     """A copy of JSON-like data without private details."""
     if isinstance(value, str):
-        return scrub_text(value, is_version="version" in key.lower())
+        return scrub_text(value, is_version=key.lower().endswith("version"))
     if isinstance(value, list):
         return [scrub(item, key) for item in value]
     if not isinstance(value, dict):
         return value
     kept = _STRUCTURAL_KEYS | {"name"} if _NAMED_BY_CLPROBE & value.keys() else _STRUCTURAL_KEYS
     return {
-        name: item if name in kept and _is_token(item) else scrub(item, name)
+        _scrub_key(name): item if name in kept and _is_token(item) else scrub(item, name)
         for name, item in value.items()
         if not _PRIVATE_PROPERTY.search(name)
     }
+
+
+def _scrub_key(name: str) -> str:
+    """A field's or a query's name is fixed; any other key may be a path."""
+    return name if name.isidentifier() else scrub_text(name)
 
 
 def _is_token(value: Any) -> bool:

@@ -9,19 +9,19 @@ import nbformat
 from nbconvert import HTMLExporter
 
 from clprobe.record import Record, store
-from clprobe.record.privacy import scrub, scrub_text
 from clprobe.report.runner import REPORT_FILES
+from clprobe.report.shareable import shareable
 from clprobe.report.summary import summary
-from clprobe.views.display import OPENING, STYLE
+from clprobe.views.display import STYLE, remark
 from clprobe.views.reproducer import reproducer
 from clprobe.views.verdict import verdict
 
-_PORTABLE_KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+_HTML_BYTES = 1_950_000
 
 
 def write_folder(folder: Path, executed: Path, record: Record) -> None:
     store.save(record, folder / "record.json", overwrite=True)
-    notebook = _shareable(nbformat.read(executed, as_version=4))
+    notebook = shareable(nbformat.read(executed, as_version=4))
     title = _take_title(notebook, remove=False)
     texts = {"report.ipynb": nbformat.writes(notebook), "summary.md": summary(record, title)}
     if program := reproducer(record):
@@ -35,35 +35,6 @@ def write_folder(folder: Path, executed: Path, record: Record) -> None:
         for name in REPORT_FILES:
             if name == "record.json" or name in texts:
                 archive.write(folder / name, f"clprobe-report/{name}")
-
-
-def _shareable(notebook: Any) -> Any:
-    """papermill writes paths into metadata and parameters; tracebacks hold more."""
-    notebook.metadata = nbformat.from_dict(
-        {"kernelspec": _PORTABLE_KERNEL, "language_info": {"name": "python"}}
-    )
-    for cell in notebook.cells:
-        tags = cell.metadata.get("tags", [])
-        cell.metadata = nbformat.from_dict({"tags": tags})
-        if "injected-parameters" in tags:
-            cell.source = re.sub(r"(?m)^save = .*\n?", "", cell.source)
-        if {"parameters", "injected-parameters"} & set(tags):
-            cell.source = scrub_text(cell.source)
-        for output in cell.get("outputs", []):
-            for key in {"text", "evalue", "traceback"} & output.keys():
-                output[key] = scrub(_without_colour(output[key]))
-            data = output.get("data", {})
-            # clprobe's own views show a record, which is clean already.
-            if not data.get("text/html", "").startswith(OPENING):
-                data.update({kind: scrub(data[kind]) for kind in data if kind.startswith("text/")})
-    return notebook
-
-
-def _without_colour(text: Any) -> Any:
-    """An escape code right before a path or a name would hide it from the scrubber."""
-    if isinstance(text, list):
-        return [_without_colour(item) for item in text]
-    return re.sub(r"\x1b\[[\d;]*m", "", text)
 
 
 def _take_title(notebook: Any, remove: bool) -> str:
@@ -97,4 +68,31 @@ def _html(notebook: Any, record: Record) -> str:
     resources = {"title": title, "verdict": verdict(record).html, "style": STYLE}
     exporter = HTMLExporter(raw_template=template, exclude_anchor_links=True)
     page: str = exporter.from_notebook_node(notebook, resources)[0]
+    if (excess := len(page.encode()) - _HTML_BYTES) > 0:
+        _drop_largest_outputs(notebook, excess)
+        page = exporter.from_notebook_node(notebook, resources)[0]
     return page
+
+
+def _shown_bytes(output: Any) -> int:
+    """At least this much of the page is the output's."""
+    data = output.get("data", {})
+    forms = [data.get(kind) for kind in ("image/png", "text/html", "text/plain")]
+    forms += [output.get("text"), "".join(output.get("traceback", []))]
+    return len(next(filter(None, forms), "").encode())
+
+
+def _drop_largest_outputs(notebook: Any, excess: int) -> None:
+    note = remark("This is too large for the page; report.ipynb has it.").html
+    outputs = [
+        output
+        for cell in notebook.cells
+        if "verdict" not in cell.metadata.tags
+        for output in cell.get("outputs", [])
+    ]
+    for output in sorted(outputs, key=_shown_bytes, reverse=True):
+        excess -= _shown_bytes(output) - len(note)
+        output.clear()
+        output.update(nbformat.v4.new_output("display_data", {"text/html": note}))
+        if excess <= 0:
+            return

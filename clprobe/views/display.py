@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 # The other classes stop JupyterLab from typesetting a driver's dollar signs.
 OPENING = '<div class="clprobe tex2jax_ignore mathjax_ignore">'
+_LISTING_CHARACTERS = 60_000
 _TONES = {
     **dict.fromkeys(["ok", "agrees", "faster"], "good"),
     **dict.fromkeys(["fault", "error", "crash", "hang", "disagrees", "slower"], "bad"),
@@ -40,7 +41,9 @@ def remark(text: str) -> Page:
 
 def listing(title: str, text: str, *, folded: bool = True) -> Page:
     opened = "" if folded else " open"
-    html = f"<details{opened}><summary>{safe.html(title)}</summary><pre>{safe.html(text)}</pre></details>"
+    text = safe.clipped(text, _LISTING_CHARACTERS)
+    summary = f"<summary>{safe.html(title)}</summary>"
+    html = f"<details{opened}>{summary}<pre>{safe.html(text)}</pre></details>"
     return Page(html, safe.plain(f"{title}\n{text}"))
 
 

@@ -6,6 +6,8 @@ import re
 # Terminal escapes and text-direction overrides; tabs and newlines stay.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|!(?=\[)")
+_LIST_MARKER = re.compile(r"^(\d*)([-+=.)])(?=[-= ]|$)")
+_MENTION = re.compile(r"@(?=\w)|#(?=\d)")
 
 
 def plain(text: object) -> str:
@@ -17,11 +19,20 @@ def line(text: object, limit: int = 300) -> str:
     return flat if len(flat) <= limit else flat[: limit - 1] + "…"
 
 
+def clipped(text: str, limit: int) -> str:
+    """Both ends of a long text: a log's first error and its last words."""
+    if len(text) <= limit:
+        return text
+    gap = f"[… {len(text) - limit:,} characters left out; record.json has them all …]"
+    return f"{text[: limit // 2]}\n{gap}\n{text[-(limit // 2) :]}"
+
+
 def html(text: object) -> str:
     return _html.escape(plain(text))
 
 
 def markdown(text: object, limit: int = 400) -> str:
-    """One line that no tracker reads as markup, or as a mention of a user."""
+    """One line that no tracker reads as markup, or as a mention of a user or a thread."""
     escaped = _MARKDOWN.sub(r"\\\g<0>", line(text, limit))
-    return re.sub(r"@(?=\w)", "@\u200b", _html.escape(escaped, quote=False))
+    escaped = _LIST_MARKER.sub(r"\1\\\2", escaped)
+    return _MENTION.sub("\\g<0>\u200b", _html.escape(escaped, quote=False))

@@ -1,5 +1,7 @@
 """A record in the terminal. Outside text is never parsed as markup or sent as escapes."""
 
+import io
+import sys
 from collections.abc import Iterable
 
 import rich.box
@@ -49,6 +51,8 @@ def _print_finding(console: Console, finding: Finding) -> None:
 
 def show(record: Record, tables: Iterable[Table] = ()) -> None:
     """The evidence first: in a terminal, the end is what stays in view."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name may be in a script that it cannot encode
     console = Console()
     if not console.is_terminal:
         console.width = _PIPED_WIDTH

@@ -1,10 +1,15 @@
 """The findings, worst first, and each experiment's answer."""
 
+from itertools import accumulate
+
 from clprobe.record import Finding, Record
 from clprobe.rules import answers
 from clprobe.units import count
 from clprobe.views import safe
-from clprobe.views.display import Page
+from clprobe.views.display import Page, remark
+
+_TEXT_CHARACTERS = 4000
+_HTML_CHARACTERS = 200_000
 
 
 def headline(record: Record) -> str:
@@ -29,28 +34,39 @@ def details(finding: Finding) -> list[tuple[str, str]]:
     return [(name, text) for name, text in labelled if text]
 
 
+def _text(text: str) -> str:
+    return safe.html(safe.clipped(text, _TEXT_CHARACTERS))
+
+
 def _finding_html(finding: Finding) -> str:
-    evidence = "".join(f'<li class="lines">{safe.html(item)}</li>' for item in finding.evidence)
+    evidence = "".join(f'<li class="lines">{_text(item)}</li>' for item in finding.evidence)
     rest = "".join(
-        f'<p class="lines"><em>{name}:</em> {safe.html(text)}</p>'
-        for name, text in details(finding)
+        f'<p class="lines"><em>{name}:</em> {_text(text)}</p>' for name, text in details(finding)
     )
     return (
         f'<div class="finding {finding.severity}">'
         f'<div class="label">{finding.severity.upper()} · {safe.html(finding.id)}</div>'
-        f"<p><b>{safe.html(finding.summary)}</b></p><ul>{evidence}</ul>{rest}</div>"
+        f"<p><b>{_text(finding.summary)}</b></p><ul>{evidence}</ul>{rest}</div>"
     )
+
+
+def _within_limit(parts: list[str]) -> str:
+    sizes = accumulate(map(len, parts))
+    shown = [part for part, size in zip(parts, sizes, strict=True) if size <= _HTML_CHARACTERS]
+    if more := len(parts) - len(shown):
+        shown.append(remark(f"And {more:,} more; record.json has every finding.").html)
+    return "".join(shown)
 
 
 def verdict(record: Record) -> Page:
     worst = record.findings[0].severity if record.findings else ""
     tone = "" if worst == "note" and record.source.complete else worst
     stated = answers(record)
-    html = (
-        f'<div class="headline {tone}">{headline(record)}</div>'
-        + "".join(_finding_html(item) for item in record.findings if item.severity != "note")
-        + "".join(f"<p>{safe.html(answer)}</p>" for answer in stated)
-        + "".join(_finding_html(item) for item in record.findings if item.severity == "note")
-    )
+    parts = [
+        f'<div class="headline {tone}">{headline(record)}</div>',
+        *(_finding_html(item) for item in record.findings if item.severity != "note"),
+        *(f"<p>{_text(answer)}</p>" for answer in stated),
+        *(_finding_html(item) for item in record.findings if item.severity == "note"),
+    ]
     listed = [f"{item.severity}: {item.id}: {item.summary}" for item in record.findings]
-    return Page(html, safe.plain("\n".join([headline(record), *listed, *stated])))
+    return Page(_within_limit(parts), safe.plain("\n".join([headline(record), *listed, *stated])))
