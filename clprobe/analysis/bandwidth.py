@@ -61,6 +61,14 @@ def slowdown(before: list[Sample], after: list[Sample]) -> float | None:
     return first / second if first and second else None
 
 
+def swing(series: Measurement | None, length: int) -> float:
+    """The fastest stretch of `length` samples over the slowest."""
+    samples = series.samples if series else []
+    starts = range(0, len(samples) - length + 1, max(length // 4, 1))
+    rates = [rate for start in starts if (rate := steady_rate(samples[start : start + length]))]
+    return max(rates) / min(rates) if rates else 1
+
+
 @dataclass
 class Change:
     series: Measurement
@@ -81,6 +89,11 @@ class Change:
     def released(self) -> list[Sample]:
         samples = in_phase(self.series, "released")
         return samples[len(samples) // 2 :]
+
+    @property
+    def rebound(self) -> float:
+        """How much the rate rose from the last samples before release to the first after it."""
+        return slowdown(in_phase(self.series, "released")[:3], self.during[-3:]) or 1
 
     @property
     def recovered(self) -> bool | None:

@@ -8,7 +8,8 @@ from clprobe.analysis.bandwidth import Change
 from clprobe.record import Finding, Record
 from clprobe.units import figure
 
-_COLLAPSE = 3.0  # healthy machines stay under 2, even when loaded
+_COLLAPSE = 3.0
+_BEYOND_LOAD = 10.0  # an overloaded virtual machine dipped 7x for two seconds with no context
 _NOTICEABLE = 2.0
 _BUSY_SHARE = 0.2
 _OWN_CORES = 1.5  # the sampling thread and its witnesses
@@ -44,12 +45,18 @@ def _doubt(record: Record, change: Change) -> str | None:
     control = _control_slowdown(record, change) or 1
     if control >= _NOTICEABLE and change.factor / control < _COLLAPSE:
         return f"The control run, with no context, slowed {control:.1f}x too."
-    # n other cores can take at most n shares of the bandwidth. Load that ends just as the
-    # context does would be a coincidence, so a recovery settles it.
-    others = _other_cores(record, change)
-    recovery = bandwidth.slowdown(change.released, change.tail) or 1
-    if change.factor < others + 2 and recovery < _COLLAPSE:
+    # A disturbance that ends just as the context does would be a coincidence.
+    if change.rebound >= _COLLAPSE:
+        return None
+    control_series = record.measurement(f"{change.series.name}-control")
+    swing = bandwidth.swing(control_series, len(change.tail))
+    if swing >= _COLLAPSE and change.factor < _NOTICEABLE * swing:
+        return f"The control run, with no context, varied by {swing:.1f}x on its own."
+    # n other cores can take at most n shares of the bandwidth.
+    if change.factor < (others := _other_cores(record, change)) + 2:
         return f"Other programs kept {others:.1f} cores busy, which could explain that much."
+    if change.factor < _BEYOND_LOAD and bandwidth.waiting_share(change.tail) > _BUSY_SHARE:
+        return "The machine was overloaded, which could explain that much."
     return None
 
 

@@ -90,6 +90,20 @@ def test_many_busy_cores_can_explain_a_lasting_fall():
     assert set(ids(record)) == {"machine-busy", "inconclusive"}
 
 
+def test_on_an_overloaded_machine_a_dip_must_be_deep_or_end_with_the_context():
+    def overloaded(speed):
+        return ids(host_record(speed, waiting=lambda _: 0.4))
+
+    assert overloaded(fall(7, 6, 9.2)) == ["machine-busy", "inconclusive"]
+    assert COLLAPSE in overloaded(fall(7, 6))
+    assert COLLAPSE in overloaded(fall(30, 6, END))
+
+
+def test_a_dip_like_one_anywhere_in_the_control_is_inconclusive():
+    assert ids(host_record(fall(5, 6, 9.2), control=fall(5, 0, 3))) == ["inconclusive"]
+    assert ids(host_record(fall(5, 6, 9.2), control=fall(2, 0, 3))) == [COLLAPSE]
+
+
 def test_busy_cores_do_not_explain_a_fall_that_ends_with_the_context():
     assert COLLAPSE in ids(host_record(fall(5), cores=lambda _: 16))
 
