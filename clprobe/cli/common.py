@@ -36,9 +36,10 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what an ea
 
 def finish(record: "Record", as_json: bool, tables: Tables, interrupted: bool = False) -> NoReturn:
     if as_json:
-        from clprobe.record.store import to_json
+        from clprobe.record.store import json_pieces
 
-        sys.stdout.write(to_json(record) + "\n")
+        sys.stdout.writelines(json_pieces(record))
+        print()
     else:
         from clprobe.views.terminal import show
 

@@ -2,7 +2,9 @@
 
 import json
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,19 +26,25 @@ def to_data(record: Record) -> dict[str, Any]:
     return data
 
 
-def to_json(record: Record) -> str:
+def json_pieces(record: Record) -> Iterator[str]:
+    """A record's JSON an input at a time, so that a large comparison is never held twice."""
     data = to_data(record)
     del data["inputs"]
-    # Inputs are turned to text one at a time, so that a large comparison is never held twice.
-    inputs = ",\n".join(to_json(item) for item in record.inputs)
-    return f'{json.dumps(data, separators=(",", ":"))[:-1]},"inputs":[{inputs}]}}'
+    yield json.dumps(data, separators=(",", ":"))[:-1] + ',"inputs":['
+    for position, item in enumerate(record.inputs):
+        yield ",\n" * bool(position) + to_json(item)
+    yield "]}"
 
 
-def write_atomically(path: Path, text: str) -> None:
+def to_json(record: Record) -> str:
+    return "".join(json_pieces(record))
+
+
+def write_atomically(path: Path, text: str | Iterable[str]) -> None:
     scratch = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with scratch.open("w", encoding="utf-8") as file:
-            file.write(text)
+            file.writelines([text] if isinstance(text, str) else text)
             file.flush()
             os.fsync(file.fileno())
         scratch.replace(path)
@@ -60,7 +68,7 @@ def save(record: Record, path: str | Path, *, overwrite: bool = False) -> None:
     """Write a record as JSON. An existing file is kept unless `overwrite` is set."""
     path = Path(path).expanduser()
     check_writable(path, overwrite)
-    write_atomically(path, to_json(record) + "\n")
+    write_atomically(path, chain(json_pieces(record), "\n"))
 
 
 def looks_like_record(text: str) -> bool:
