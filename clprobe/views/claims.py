@@ -87,8 +87,10 @@ def fill_plot(record: Record) -> Plot | Page:
         )
     title = f"Read speed as memory fills: {size(series.value or 0)} verified"
     [axes] = plots.panels(title, [2.8])
-    filled = [(sample.value or 0) / GIB for sample in series.samples]
-    rates = [(sample.x or 0) / (sample.seconds or 1) / 1e9 for sample in series.samples]
+    # The smaller buffers that top it up are slower for their size alone, which would read as a drop.
+    pieces = [sample for sample in series.samples if sample.x == series.samples[0].x]
+    filled = [(sample.value or 0) / GIB for sample in pieces]
+    rates = [(sample.x or 0) / (sample.seconds or 1) / 1e9 for sample in pieces]
     axes.plot(filled, rates, marker=".", label="each buffer, read back")
     if (device := record.device(series.device)) and device.global_mem_bytes:
         axes.axvline(
