@@ -1,12 +1,13 @@
 """A record's contents as pandas DataFrames, for exploring."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import fields
+from operator import attrgetter
 
 import pandas as pd
 from pydantic import BaseModel
 
-from clprobe.record import Device, Finding, Measurement, Record, Step
+from clprobe.record import Device, Finding, Measurement, Record, Sample, Step
 from clprobe.views.facts import properties_table
 
 
@@ -32,12 +33,14 @@ def measurements(record: Record) -> pd.DataFrame:
 
 
 def samples(record: Record) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"name": item.name, "unit": item.unit, "device": item.device, "label": item.label}
-        | asdict(sample)
+    series = ["name", "unit", "device", "label", "run"]
+    own = [field.name for field in fields(Sample)]
+    rows = [
+        [*attrgetter(*series)(item), *attrgetter(*own)(sample)]
         for item in record.measurements
         for sample in item.samples
-    )
+    ]
+    return pd.DataFrame(rows, columns=[*series, *own])
 
 
 def properties(record: Record) -> pd.DataFrame:

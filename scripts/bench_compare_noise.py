@@ -38,7 +38,8 @@ def regressions(first: str, second: str, rounds: int, environment: dict[str, str
     if done.returncode not in (0, 1):
         sys.exit(done.stderr)
     findings = json.loads(done.stdout)["findings"]
-    return [line for item in findings if item["id"] == "regression" for line in item["evidence"]]
+    found = [item for item in findings if item["id"] == "regression"]
+    return [line for item in found for line in [item["summary"], *item["evidence"]]]
 
 
 def main() -> int:
@@ -61,7 +62,8 @@ def main() -> int:
             counts.append(0)
             for run in range(1, options.runs + 1):
                 found = regressions(library, second, options.rounds, environment)
-                counts[-1] += bool(found)
+                # A slowed driver that is blamed for something else has not been caught.
+                counts[-1] += any(not environment or " is slower " in line for line in found)
                 print(f"{name}, run {run}:", *found or ["no regression"], sep="\n  ", flush=True)
             print(f"{name}: regression in {counts[-1]} of {options.runs} runs")
     return int(counts != [0, options.runs])

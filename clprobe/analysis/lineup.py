@@ -1,11 +1,14 @@
 """Lines up a comparison's inputs: which are one version, and which devices are the same."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from clprobe.analysis.matching import Listing, bare_name, same_device
+from clprobe import health
+from clprobe.analysis.matching import Listing, bare_name, same_device, same_part
+from clprobe.hardware import Hardware
+from clprobe.identity import hardware_of
 from clprobe.record import Device, Record
 
 _FLEET_MACHINES = 3
@@ -17,10 +20,8 @@ Track = dict[int, Device]  # one piece of hardware, by the position of each stag
 
 def subjects(record: Record) -> list[Device]:
     """Its devices, less those that a run with --driver listed only as other choices."""
-    if not record.setting("selection", "drivers"):
-        return record.devices
-    chosen = {step.driver for step in record.steps}
-    return [device for device in record.devices if device.driver in chosen]
+    left_out = {d.id for d in record.drivers} - {d.id for d in health.chosen_drivers(record)}
+    return [device for device in record.devices if device.driver not in left_out]
 
 
 def _measured(record: Record) -> set[str | None]:
@@ -42,13 +43,13 @@ def driver_name(record: Record) -> str:
         return record.source.label
     if device := main_device(record):
         return " ".join(filter(None, [device.platform, device.driver_version])) or "unknown driver"
-    tried = {step.driver for step in record.steps}
-    drivers = [driver for driver in record.drivers if driver.id in tried] or record.drivers
+    drivers = health.chosen_drivers(record)
     return f"{drivers[0].title} (no device)" if len(drivers) == 1 else "no device"
 
 
-def member_name(record: Record, position: int) -> str:
-    name = record.source.label or (record.machine.id and f"machine {record.machine.id}")
+def member_name(record: Record, position: int, with_machine: bool = True) -> str:
+    machine = with_machine and record.machine.id and f"machine {record.machine.id}"
+    name = record.source.label or machine
     return f"input {position + 1}" + (f" ({name})" if name else "")
 
 
@@ -85,6 +86,11 @@ def _kind(record: Record) -> tuple[str, ...]:
     return driver_name(record), *map(bare_name, names)
 
 
+def _platform(record: Record) -> str | None:
+    device = main_device(record)
+    return device.platform if device else None
+
+
 def _conditions(record: Record) -> object:
     """Equal for runs that repeat one another."""
     machine = record.machine
@@ -111,7 +117,10 @@ def _by_driver(inputs: list[Record]) -> list[Members]:
     if all(max(group) - min(group) < len(group) for group in kinds.values()):
         return list(kinds.values())
     # Drivers that are mixed, as in a folder named by host, were not given oldest first.
-    return [kinds[kind] for kind in sorted(kinds, key=lambda kind: natural_order(kind[0]))]
+    platforms = {kind: _platform(group[min(group)]) for kind, group in kinds.items()}
+    appearance = list(dict.fromkeys(platforms.values()))
+    ordered = sorted(kinds, key=lambda k: (appearance.index(platforms[k]), natural_order(k[0])))
+    return [kinds[kind] for kind in ordered]
 
 
 def _in_order(inputs: list[Record]) -> list[Members]:
@@ -127,10 +136,11 @@ def stages(comparison: Record) -> list[Stage]:
     groups = _by_driver(comparison.inputs) if fleet else _in_order(comparison.inputs)
     lineup = [Stage(driver_name(group[min(group)]), group) for group in groups]
     times = Counter(stage.name for stage in lineup)
+    several_machines = len({record.machine.id for record in comparison.inputs} - {None}) > 1
     for stage in lineup:
         first, others = min(stage.members), len(stage.members) - 1
         if times[stage.name] > 1 or (fleet and not others):
-            stage.name += f", {member_name(stage.members[first], first)}"
+            stage.name += f", {member_name(stage.members[first], first, several_machines)}"
             stage.name += f" and {others} more" if others else ""
     return lineup
 
@@ -154,21 +164,25 @@ def counterpart(listing: Listing, record: Record) -> Device | None:
 
 def tracks(lineup: list[Stage]) -> list[Track]:
     found: list[Track] = []
+    # A vague listing, such as gfx803, must not link two chips that are known to differ.
+    parts: dict[int, set[Hardware]] = defaultdict(set)
     for position, stage in enumerate(lineup):
-        devices = subjects(stage.record)
+        listings = [(stage.record, device) for device in subjects(stage.record)]
         pairs = []
-        for track in found:
+        for number, track in enumerate(found):
             last = next(reversed(track))
             known = lineup[last].record, track[last]
-            pairs += [
-                (_closeness(known, (stage.record, device)), track, device)
-                for device in devices
-                if same_device(known, (stage.record, device))
-            ]
+            if part := hardware_of(*known):
+                parts[number].add(part)
+            for listing in listings:
+                new = hardware_of(*listing)
+                fits = not new or all(same_part(new, old) for old in parts[number])
+                if fits and same_device(known, listing):
+                    pairs.append((_closeness(known, listing), track, listing[1]))
         placed = set()
         for _, track, device in sorted(pairs, key=lambda pair: pair[0], reverse=True):
             if position not in track and device.id not in placed:
                 track[position] = device
                 placed.add(device.id)
-        found += [{position: device} for device in devices if device.id not in placed]
+        found += [{position: device} for _, device in listings if device.id not in placed]
     return found

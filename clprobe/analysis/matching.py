@@ -26,7 +26,7 @@ def bare_name(name: str | None) -> str:
     return " ".join(word for word in words if word not in ("amd", "ati", "nvidia", "intel"))
 
 
-def _same_part(one: Hardware, other: Hardware) -> bool:
+def same_part(one: Hardware, other: Hardware) -> bool:
     if one.matched_by == other.matched_by == "board name":
         return one.label == other.label
     counts = one.compute_units, other.compute_units
@@ -46,7 +46,7 @@ def same_device(first: Listing, second: Listing) -> bool:
         return False
     ours, theirs = hardware_of(*first), hardware_of(*second)
     if ours and theirs:
-        return _same_part(ours, theirs)
+        return same_part(ours, theirs)
     if (one.name and one.name == other.name) or _names(*first) & _names(*second):
         return True
     one_machine = one_record.machine.id and one_record.machine.id == other_record.machine.id

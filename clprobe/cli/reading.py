@@ -14,7 +14,7 @@ from clprobe.views import benchmark, claims, facts, startup
 from clprobe.views.display import Table
 
 
-def _tables(record: Record) -> Iterator[Table]:
+def tables(record: Record) -> Iterator[Table]:
     # Imported by need, since reading a paste has a second to do it in.
     views = {"comparison": record.inputs, "kernels": record.kernel_sources, "watch": record.program}
     for name in (name for name, content in views.items() if content):
@@ -26,7 +26,10 @@ def _tables(record: Record) -> Iterator[Table]:
 
 
 def read(
-    file: Annotated[str, typer.Argument(help="clinfo output or a record; - for standard input.")],
+    file: Annotated[
+        str,
+        typer.Argument(help="clinfo output, a record or a report folder; - for standard input."),
+    ],
     expect: Expect = None,
     device: Device = None,
     limit_mb: Annotated[
@@ -43,4 +46,4 @@ def read(
         judge(record)
     if save:
         store.save(record, save, overwrite=overwrite)
-    finish(record, as_json, _tables)
+    finish(record, as_json, tables)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import JsonValue, PrivateAttr
+from pydantic import ConfigDict, JsonValue, PrivateAttr
 
 from clprobe.record.base import Model
 from clprobe.record.kernels import KernelSource
@@ -153,6 +153,8 @@ class Step(Model):
 # Slots, because a comparison holds a million of these.
 @dataclass(slots=True)
 class Sample:
+    __pydantic_config__ = ConfigDict(extra="ignore", allow_inf_nan=False)
+
     value: float | None = None
     time: float | None = None  # seconds from the experiment's start to the sample's end
     phase: str | None = None

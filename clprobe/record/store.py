@@ -14,6 +14,7 @@ from clprobe.errors import UsageError
 from clprobe.record.model import FORMAT, Record
 
 LOG_MARK = "clprobe_log"
+_MOST_DIGITS = 100  # far beyond any figure, and the rules can still divide it
 _SAMPLES: Any = {"measurements": {"__all__": {"samples"}}}
 
 
@@ -77,6 +78,15 @@ def looks_like_record(text: str) -> bool:
     return any(f'"{key}"' in text for key in (LOG_MARK, "clprobe_version", "format"))
 
 
+def _integer(digits: str) -> int:
+    if len(digits) > _MOST_DIGITS:
+        raise ValueError(f"a number has {len(digits)} digits")
+    return int(digits)
+
+
+_loads = json.JSONDecoder(parse_int=_integer).decode
+
+
 def _check_format(data: Any) -> None:
     version = data.get("format")
     if type(version) is not int or version < 1:
@@ -92,7 +102,7 @@ def parse(text: str) -> Record:
     """A record as it was saved, not yet judged afresh."""
     try:
         is_log = text.lstrip().startswith(f'{{"{LOG_MARK}"')
-        data = _replay(text.strip().split("\n")) if is_log else json.loads(text)
+        data = _replay(text.strip().split("\n")) if is_log else _loads(text)
         _check_format(data)
         return Record.model_validate(data)
     except UsageError:
@@ -108,12 +118,12 @@ def parse(text: str) -> Record:
 
 
 def _replay(lines: list[str]) -> dict[str, Any]:
-    data: dict[str, Any] = json.loads(lines[0])[LOG_MARK]
+    data: dict[str, Any] = _loads(lines[0])[LOG_MARK]
     _check_format(data)  # a newer log's lines may mean something else
     for number, line in enumerate(lines[1:], start=2):
         try:
             if line.strip():
-                _apply(json.loads(line), data)
+                _apply(_loads(line), data)
         except (ValueError, LookupError, TypeError):
             # A machine that froze leaves a torn or zero-filled end.
             data["source"]["complete"] = False

@@ -1,0 +1,15 @@
+"""Every error that a record holds, whether or not it is a fault."""
+
+from clprobe.record import Record
+from clprobe.views.display import Table
+
+
+def failures_table(record: Record) -> Table:
+    table = Table("Errors", ["driver or device", "where", "result"], empty="It shows no error.")
+    for step in record.steps:
+        if step.failed:
+            owner = record.device(step.device) or record.driver(step.driver)
+            table.rows.append([owner and owner.title, step.name, f"{step.outcome}: {step.result}"])
+    for listed in (*record.drivers, *record.devices):
+        table.rows += [[listed.title, query, why] for query, why in listed.unreadable.items()]
+    return table
