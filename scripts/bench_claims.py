@@ -1,6 +1,6 @@
 """Repeats the compute-unit measurement, then lets the fault layer lie about the device.
 
-    python -m scripts.bench_claims --runs 20 [--fill-memory]
+python -m scripts.bench_claims --runs 20 [--fill-memory]
 """
 
 import argparse
@@ -38,12 +38,14 @@ def main():
             os.environ.update(layer | lie)
             fill = options.fill_memory and "FAULT_UNITS" not in lie
             record = Investigation(driver=options.driver).claims(fill_memory=fill)
-            print(lie or "honest", *(f"\n  {f.id}: {f.summary} {f.evidence}" for f in record.findings))
+            print(
+                lie or "honest", *(f"\n  {f.id}: {f.summary} {f.evidence}" for f in record.findings)
+            )
             gpu = gpu_of(record, device)
             if fill and gpu and gpu.memory_free_bytes:
                 share = record.measurement("usable-memory").value / gpu.memory_free_bytes
                 largest = record.measurement("largest-buffer").value / 2**30
-                print(f"  verified {share:.1%} of NVML's free memory; largest buffer {largest:.1f} GiB")
+                print(f"  verified {share:.1%} of free memory; largest buffer {largest:.1f} GiB")
             for name in lie:
                 del os.environ[name]
 

@@ -1,6 +1,6 @@
 """Runs `clprobe bench` and clpeak in alternation on one device, and prints the ratios.
 
-    python -m scripts.bench_clpeak --driver /etc/OpenCL/vendors/pocl.icd --runs 3
+python -m scripts.bench_clpeak --driver /etc/OpenCL/vendors/pocl.icd --runs 3
 """
 
 import argparse
@@ -45,7 +45,9 @@ def run_clpeak(program, record):
         report = Path(folder, "clpeak.xml")
         flags = [flag for _, flag in PEERS.values()]
         place = ["-p", "0", "-d", device.id.rsplit("/", 1)[1]]
-        _, seconds = timed([program, *place, *flags, "--enable-xml-dump", "-f", report], env=environment)
+        _, seconds = timed(
+            [program, *place, *flags, "--enable-xml-dump", "-f", report], env=environment
+        )
         tree = ElementTree.parse(report)
     best = {
         name: max(float(variant.text) for variant in found)
@@ -64,7 +66,9 @@ def main():
     parser.add_argument("--clpeak-runs", type=int, help="fewer than --runs, as it is slow")
     parser.add_argument("--keep", type=Path, help="save clprobe's last record here")
     options = parser.parse_args()
-    selectors = [f"--{name}={value}" for name in ("driver", "device") if (value := getattr(options, name))]
+    selectors = [
+        f"--{name}={value}" for name in ("driver", "device") if (value := getattr(options, name))
+    ]
     ours, theirs = defaultdict(list), defaultdict(list)
     for run in range(options.runs):
         text, seconds = timed([sys.executable, "-m", "clprobe", "bench", "--json", *selectors])
@@ -78,7 +82,8 @@ def main():
     if options.keep:
         options.keep.write_text(json.dumps(json.loads(text), separators=(",", ":")) + "\n")
     print(record.device(record.measurement("fp32").device).title)
-    print(f"{'':24}{'clprobe':>10}{'lowest':>10}{'highest':>10}{'limit':>10}{'clpeak':>10}{'ratio':>7}")
+    heads = "".join(f"{head:>10}" for head in ("clprobe", "lowest", "highest", "limit", "clpeak"))
+    print(f"{'':24}{heads}  ratio")
     for name in filter(ours.get, [*BENCHMARKS, "seconds"]):
         values, item = ours[name], record.measurement(name)
         bound = item and limit(record, item)

@@ -26,7 +26,7 @@ def _misfits(times: Sequence[float], period: int) -> int | None:
 
 
 def period(times: Sequence[float]) -> int | None:
-    """The number of units, given the times of 1, 2, 3... groups; None unless the steps are clean."""
+    """The number of units, from the times of 1, 2, 3... groups; None if the steps are unclean."""
     clean = [
         candidate
         for candidate in range(1, len(times) // _LEAST_STEPS + 1)

@@ -37,11 +37,13 @@ def _far_below(record: Record) -> Iterator[Finding]:
             severity="warning",
             summary=f"{_title(record, slow[0][0])} is far below its hardware's limit.",
             evidence=[
-                f"{item.name}: {figure(value)} {item.unit}, {value / most:.0%} of {figure(most)} ({basis})."
+                f"{item.name}: {figure(value)} {item.unit},"
+                f" {value / most:.0%} of {figure(most)} ({basis})."
                 for item, value, most, basis in slow
             ],
             cause="Another program on the device, a power or thermal cap, or a degraded PCIe link.",
-            advice="Watch its clocks and load under `clprobe watch -- clprobe bench`; for transfers, compare LnkSta with LnkCap in `sudo lspci -vv`.",
+            advice="Watch its clocks and load under `clprobe watch -- clprobe bench`;"
+            " for transfers, compare LnkSta with LnkCap in `sudo lspci -vv`.",
             device=slow[0][0].device,
         )
 
@@ -93,9 +95,10 @@ def _event_clock(record: Record) -> Iterator[Finding]:
         yield Finding(
             id="event-times-wrong",
             severity="note",
-            summary=f"The profiling events of {_title(record, clock)} disagree with the host clock.",
+            summary=f"The event times of {_title(record, clock)} disagree with the host clock.",
             evidence=[
-                f"They claim {clock.value:.2f} of the time that passed, so clprobe timed by the host clock."
+                f"They claim {clock.value:.2f} of the time that passed,"
+                " so clprobe timed by the host clock."
             ],
             advice="Do not rely on this driver's event times.",
             device=clock.device,

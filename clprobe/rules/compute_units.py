@@ -44,11 +44,15 @@ def _mismatch(
     group = device.number("CL_DEVICE_MAX_WORK_GROUP_SIZE")
     sizing = "Do not size work by the reported count."
     if true_count and group and is_fault and device.type != "CPU":
-        sizing = f"Size work for {true_count:g} units: a global size of {true_count * group:,.0f} gives each one full group."
+        sizing = (
+            f"Size work for {true_count:g} units:"
+            f" a global size of {true_count * group:,.0f} gives each one full group."
+        )
     return Finding(
         id="compute-units-mismatch",
         severity="fault" if is_fault else "warning",
-        summary=f"{device.title} reports {device.compute_units} compute units; {first.who} says {first.says}.",
+        summary=f"{device.title} reports {device.compute_units} compute units;"
+        f" {first.who} says {first.says}.",
         evidence=[f"The driver says {device.compute_units}.", *map(statement, against + backed)],
         cause=cause,
         advice=" ".join(filter(None, [remedy, sizing])),

@@ -83,7 +83,8 @@ def _timing(record: Record, change: Change) -> Iterator[str]:
         yield "Whether it recovers after release was not observed."
     else:
         rate = figure(bandwidth.steady_rate(change.released) or 0)
-        yield f"It {'recovered' if change.recovered else 'did not recover'} after release ({rate} GB/s)."
+        outcome = "recovered" if change.recovered else "did not recover"
+        yield f"It {outcome} after release ({rate} GB/s)."
 
 
 def _witnesses(record: Record, change: Change) -> Iterator[str]:
@@ -107,7 +108,8 @@ def _witnesses(record: Record, change: Change) -> Iterator[str]:
             )
     for clock in record.measurements:
         if clock.unit == "MHz" and (factor := change.slowdown_of(clock)) and factor > 1.15:
-            yield f"The {clock.name} {f'of {clock.label} ' if clock.label else ''}fell {factor:.1f}x meanwhile."
+            whose = f" of {clock.label}" if clock.label else ""
+            yield f"The {clock.name}{whose} fell {factor:.1f}x meanwhile."
 
 
 def _collapse(record: Record, change: Change) -> Finding:

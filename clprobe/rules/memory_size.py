@@ -51,8 +51,8 @@ def _underreported(record: Record, device: Device, reported: int) -> Iterator[Fi
 def answers(record: Record) -> Iterator[str]:
     for device in record.devices:
         if (fill := measured(record, device, "usable-memory")) and fill.value is not None:
-            text = f"Memory: {size(device.global_mem_bytes or 0)} reported, {size(fill.value)} filled and verified"
-            text += f" (ended by: {fill.details.get('ended_by')})"
+            text = f"Memory: {size(device.global_mem_bytes or 0)} reported, {size(fill.value)}"
+            text += f" filled and verified (ended by: {fill.details.get('ended_by')})"
             if isinstance(fast := fill.details.get("full_speed_bytes"), int):
                 text += f"; speed dropped after {size(fast)}"
             if (largest := measured(record, device, "largest-buffer")) and largest.value:

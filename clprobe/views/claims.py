@@ -87,7 +87,7 @@ def fill_plot(record: Record) -> Plot | Page:
         )
     title = f"Read speed as memory fills: {size(series.value or 0)} verified"
     [axes] = plots.panels(title, [2.8])
-    # The smaller buffers that top it up are slower for their size alone, which would read as a drop.
+    # The small buffers that top it up are slower for their size alone: that is no drop.
     pieces = [sample for sample in series.samples if sample.x == series.samples[0].x]
     filled = [(sample.value or 0) / GIB for sample in pieces]
     rates = [(sample.x or 0) / (sample.seconds or 1) / 1e9 for sample in pieces]
