@@ -41,9 +41,10 @@ _COMMON_NAME = re.compile(
 )
 _DISTINCTIVE_LENGTH = 6  # a shorter name occurs inside other words by chance
 # Values under these keys are clprobe's own vocabulary.
-_STRUCTURAL_KEYS = frozenset(
-    ["id", "driver", "device", "kind", "origin", "outcome", "experiment", "phase", "unit", "severity", "pci_address", "pci_id", "when", "login", "ending", "figures"]
-)
+_STRUCTURAL_KEYS = {
+    "id", "driver", "device", "kind", "origin", "outcome", "experiment", "phase", "unit",
+    "severity", "pci_address", "pci_id", "when", "login", "ending", "figures",
+}  # fmt: skip
 _NAMED_BY_CLPROBE = frozenset({"outcome", "unit"})  # keys that mark a step or a measurement
 
 _COLOUR = re.compile(r"([\x1b\ufffd]\[[\d;]*[mK])")

@@ -14,6 +14,7 @@ STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 # The other classes stop JupyterLab from typesetting a driver's dollar signs.
 OPENING = '<div class="clprobe tex2jax_ignore mathjax_ignore">'
 _LISTING_CHARACTERS = 60_000
+_SHORT_CELL = 26
 _TONES = {
     **dict.fromkeys(["ok", "agrees", "faster"], "good"),
     **dict.fromkeys(["fault", "error", "crash", "hang", "disagrees", "slower"], "bad"),
@@ -75,10 +76,7 @@ class Table:
         if not self.rows:
             return remark(self.empty)
         head = "".join(f"<th>{safe.html(column)}</th>" for column in self.columns)
-        body = "".join(
-            "<tr>" + "".join(f'<td class="{tone(c)}">{safe.html(c)}</td>' for c in row) + "</tr>"
-            for row in self.cells()
-        ).replace(' class=""', "")
+        body = "".join(f"<tr>{''.join(map(_cell_html, row))}</tr>" for row in self.cells())
         table = f'<div class="scroll"><table><tr>{head}</tr>{body}</table></div>'
         opened = "" if self.folded else " open"
         html = (
@@ -92,3 +90,9 @@ class Table:
 
 def tone(cell: str) -> str:
     return _TONES.get(cell.split(maxsplit=1)[0].rstrip(":,") if cell.strip() else "", "")
+
+
+def _cell_html(cell: str) -> str:
+    is_long = any(len(line) > _SHORT_CELL for line in cell.split("\n"))
+    classes = f"{tone(cell)}{' long' * is_long}".strip()
+    return (f'<td class="{classes}">' if classes else "<td>") + f"{safe.html(cell)}</td>"

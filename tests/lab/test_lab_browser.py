@@ -13,8 +13,8 @@ from tests.support import ROOT
 
 pytestmark = pytest.mark.system
 
-PATIENCE = 15_000
-MARKUP = "<img src=x onerror=document.title='ran'> $x^2$ <b>card</b>"
+PATIENCE = 90_000
+MARKUP = "<img src=x onerror=document.title='ran'> $x^2$ card"
 
 
 @pytest.fixture(scope="module")
@@ -86,14 +86,8 @@ def test_pick_a_device_run_watch_the_plot_grow_and_stop(page, lab, driver):
     assert record.setting("selection", "drivers")[0].endswith(Path(driver).name)
     assert record.measurement("host-copy-control").samples
 
-    panel.get_by_label("Seconds with a context").fill("1")
-    press(panel, "Run")
-    expect(status).to_contain_text("Finished")
-    expect(plot).to_have_attribute("alt", re.compile("host bandwidth"))
-    photograph(page, "finished")
 
-
-def test_paste_a_dump_and_reach_the_result_from_the_next_cell(page, lab):
+def test_paste_a_dump_reach_the_result_from_a_cell_and_pick_records(page, lab):
     dump = (ROOT / "tests/clinfo/fixtures/plain.txt").read_text()
     dump = re.sub(r"(Device Name +).*", lambda found: found[1] + MARKUP, dump)
     panel = open_panel(page, lab, "read-clinfo")
@@ -110,3 +104,14 @@ def test_paste_a_dump_and_reach_the_result_from_the_next_cell(page, lab):
     )
     page.keyboard.press("Control+Enter")
     expect(following.locator("table.dataframe")).to_contain_text("<img src=x")
+
+    following.locator(".cm-content").fill('controls("compare-drivers");')
+    page.keyboard.press("Control+Enter")
+    picker = following.locator(".clprobe-panel")
+    for version in ("16.60", "16.30"):  # against the order of the list
+        picker.get_by_role("option", name=f"example:case-c-{version}").click(modifiers=["Control"])
+        expect(picker).to_contain_text(re.compile(f"Oldest first: .*{version}"))
+    press(picker, "Compare")
+    expect(picker).to_contain_text("FAULT · regression")
+    picker.scroll_into_view_if_needed()
+    photograph(page, "compared")

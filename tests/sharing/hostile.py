@@ -17,9 +17,12 @@ ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b2J\r\u202e"
 # Mathematics first: a plot's label keeps only the start of a name.
 HOSTILE = " ".join([MATHEMATICS, RICH, ESCAPES, HTML, MARKDOWN])
 
-_FREE_TEXT = set(
-    ["platform", "platform_version", "library", "registrations", "mapped_libraries", "driver_version", "board_name", "vendor", "error", "log", "stderr", "label", "reason", "description", "reference", "missing", "os", "kernel", "cpu", "kernel_log", "file", "path", "command", "output_file", "state"]
-)
+_FREE_TEXT = {
+    "platform", "platform_version", "library", "registrations", "mapped_libraries", "vendor",
+    "driver_version", "board_name", "error", "log", "stderr", "label", "reason", "description",
+    "reference", "missing", "os", "kernel", "cpu", "kernel_log", "file", "path", "command",
+    "output_file", "state",
+}  # fmt: skip
 
 
 def _poison(value, text, is_free=False):

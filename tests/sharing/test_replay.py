@@ -53,12 +53,12 @@ def replayed(tmp_path_factory, full_record):
     notebook.cells = cells
     nbformat.write(notebook, folder / "all.ipynb")
     environment = {
-        "PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}",  # noqa: PTH120
         "PYTHONPATH": str(folder),
         "OCL_ICD_VENDORS": str(folder),
         "JUPYTER_DATA_DIR": str(folder / "jupyter"),
     }
     command = [sys.executable, "-m", "papermill", "all.ipynb", "out.ipynb", "--start-timeout=180"]
+    command += ["--no-request-save-on-cell-execute", "--no-progress-bar"]
     done = subprocess.run(
         command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
     )

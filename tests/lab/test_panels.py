@@ -1,0 +1,151 @@
+"""Each notebook's panel, driven through its widgets with no browser."""
+
+import os
+
+import nbformat
+import pytest
+
+from clprobe import example, read, save
+from clprobe.lab import controls
+from clprobe.lab.activities import ACTIVITIES
+from clprobe.lab.panel import Panel
+from clprobe.report.notebooks import notebook_names, parameter_names
+from clprobe.resources import NOTEBOOKS
+from tests.support import ROOT, ids, processes_marked, wait_until
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, driver):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OCL_ICD_VENDORS", driver)
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+    monkeypatch.setenv("TEST_MARK", str(tmp_path))
+    return tmp_path
+
+
+def start(panel, **settings):
+    for name, value in settings.items():
+        panel.fields[name].widget.value = value
+    panel.run()
+    return panel
+
+
+def finish(panel, **settings):
+    assert start(panel, **settings).wait(120)
+    return panel
+
+
+@pytest.mark.parametrize("name", notebook_names())
+def test_a_notebook_opens_its_own_panel_whose_settings_are_its_parameters(name):
+    path = NOTEBOOKS / f"{name}.ipynb"
+    cells = nbformat.read(path, as_version=4).cells
+    [cell] = [cell for cell in cells if "interactive" in cell.metadata.get("tags", [])]
+    assert f'controls("{name}")' in cell.source
+    assert {setting.name for setting in ACTIVITIES[name].settings} <= {*parameter_names(path)}
+    assert controls(name) is None  # nobody is at this process
+
+
+@pytest.mark.parametrize(
+    ("name", "experiment"),
+    [("triage", "check"), ("device-claims", "claims"), ("benchmark", "bench")],
+)
+def test_stop_leaves_no_worker_and_blames_no_driver(name, experiment, layer, monkeypatch, folder):
+    for variable, value in (layer | {"FAULT": "context:hang"}).items():
+        monkeypatch.setenv(variable, value)
+    panel = start(Panel(name), timeout="600")
+    record = panel._work.probe.record
+    wait_until(lambda: record.devices and "Working" not in panel.status.value)
+    panel.stop()
+    assert panel.wait(120)
+    assert experiment in record.source.settings
+    assert "Stopped" in panel.status.value
+    assert ids(record, "fault") == []
+    wait_until(lambda: {item.pid for item in processes_marked(folder)} <= {os.getpid()})
+
+
+def test_the_host_plot_grows_until_stop_and_its_samples_are_kept():
+    panel, pictures = Panel("host-bandwidth"), set()
+    panel.view.observe(lambda change: "<img" in change.new and pictures.add(change.new), "value")
+    start(panel, seconds="600")
+    try:
+        wait_until(lambda: len(pictures) >= 2, 120)
+    finally:
+        panel.stop()
+    assert panel.wait(120)
+    assert "what was measured is kept" in panel.status.value
+    assert panel.record.measurement("host-copy-control").samples
+    assert "incomplete" in ids(panel.record)
+
+
+def test_start_up_runs_on_the_driver_and_device_that_were_picked(driver, folder):
+    (folder / "gone.icd").write_text("/absent/libgone.so\n")
+    panel = Panel("startup")
+    for path in (None, str(folder / "gone.icd")):
+        panel.list_drivers(path)
+        assert panel.wait(120)
+    assert panel.picker.driver.value == str(folder / "gone.icd")
+    assert "no device" in panel.picker.driver.label
+    assert len(panel.picker.device.options) == 1
+    panel.picker.driver.value = driver
+    panel.picker.device.index = 1
+    record = finish(panel).record
+    assert record.setting("selection", "device") == record.devices[0].name
+    assert (len(record.drivers), ids(record, "fault")) == (1, [])
+    assert "Start-up steps" in panel.view.value
+
+
+def test_the_kernel_panel_checks_its_example():
+    panel = finish(Panel("kernel-portability"), build=False)
+    assert ids(panel.record, "fault") == ["nonportable-kernel-argument"]
+    assert "Restricted types" in panel.view.value
+
+
+def test_the_watch_panel_follows_a_command():
+    panel = finish(Panel("memory-watch"), command="sleep 0.3", interval="0.05")
+    assert (panel.record.program.command, panel.record.program.exit_status) == (["sleep", "0.3"], 0)
+    assert "Memory against time" in panel.view.value
+
+
+def test_a_bad_paste_is_one_line_and_the_last_result_stays():
+    dump = (ROOT / "tests/clinfo/fixtures/plain.txt").read_text()
+    panel = finish(Panel("read-clinfo"), text=dump)
+    record = panel.record
+    assert record.devices[0].name in panel.view.value
+    finish(panel, text="<script>hello")
+    assert "found no clinfo output" in panel.status.value
+    assert "Traceback" not in panel.status.value
+    assert panel.record is record
+
+
+def test_a_bad_setting_is_refused_before_anything_is_measured():
+    panel = finish(Panel("triage"), seconds="<soon>")
+    assert "&lt;soon&gt;" in panel.status.value
+    assert panel.record is None
+
+
+def test_saving_never_replaces_a_file(folder):
+    panel = finish(Panel("read-clinfo"), file="example:case-b")
+    (folder / "mine.json").write_text("mine")
+    for name, said in (("mine.json", "exists"), ("new.json", "Saved new.json")):
+        panel._file.value = name
+        panel._save.click()
+        assert said in panel.status.value
+    assert (folder / "mine.json").read_text() == "mine"
+    assert "queue-failed" in ids(read(folder / "new.json"))
+
+
+@pytest.mark.parametrize(("order", "change"), [((0, 1), "improvement"), ((1, 0), "regression")])
+def test_records_are_compared_in_the_order_picked(folder, order, change):
+    (folder / "report").mkdir()
+    (folder / "settings.json").write_text("{}")
+    paths = [folder / "old.json", folder / "report/record.json"]
+    for path, version in zip(paths, ("16.30", "16.60"), strict=True):
+        save(example(f"case-c-{version}"), path)
+    panel = Panel("compare-drivers")
+    choices = panel.fields["files"].list
+    assert {path for _, path in choices.options if "example:" not in path} == {*map(str, paths)}
+    assert "pick two or more" in finish(panel).status.value
+    for position in order:
+        choices.value = sorted([*choices.value, str(paths[position])])
+    assert change in ids(finish(panel).record)
+    assert "Versions, oldest first" in panel.view.value
