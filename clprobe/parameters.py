@@ -70,4 +70,4 @@ def checked(name: str, value: Any) -> Any:
         return TypeAdapter(TYPES[name]).validate_python(value)
     except ValidationError as error:
         problem = error.errors()[0]["msg"].replace("Input", "it")
-        raise UsageError(f"bad value {value!r} for {name}: {problem}") from error
+        raise UsageError(f"bad value {value!r:.80} for {name}: {problem}") from error
