@@ -19,7 +19,7 @@ VERSIONS = ["5.0", "6.0", "7.1"]
 DRIVERS = Path(os.environ.get("CLPROBE_TEST_DRIVERS", "/opt/clprobe-drivers")).resolve()
 
 
-def portable(record: Record, version: str) -> Record:
+def portable(record: Record) -> Record:
     """The record without the places where things were installed."""
     text = store.to_json(record)
     places = {DRIVERS: "[drivers]", sys.prefix: "[python]", RECORDS.parents[1]: "[clprobe]"}
@@ -27,7 +27,8 @@ def portable(record: Record, version: str) -> Record:
         text = text.replace(str(place), name)
     record = store.parse(text)
     record.source.description = (
-        f"conda-forge's PoCL {version}, benchmarked in alternation with the other examples of PoCL."
+        "A recorded example that ships with clprobe: conda-forge's PoCL, run in alternation with"
+        " two other versions of it."
     )
     return judge(record)
 
@@ -42,7 +43,7 @@ def main() -> None:
     probe = Investigation(driver=[DRIVERS / f"pocl-{version}" for version in VERSIONS])
     inputs = probe.compare(rounds=options.rounds).inputs
     for version, measured in zip(VERSIONS, inputs, strict=True):
-        record, path = portable(measured, version), options.out / f"pocl-{version}.json"
+        record, path = portable(measured), options.out / f"pocl-{version}.json"
         store.save(record, path, overwrite=True)
         found = ", ".join(f"{item.id} ({item.severity})" for item in record.findings)
         print(f"{path}: {found or 'no findings'}")

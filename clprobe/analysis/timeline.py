@@ -16,6 +16,7 @@ State = Literal["fault", "warning", "ok", "not tested"]
 
 _CLAIMS = {"compute-units-mismatch": "compute_units", "memory-underreported": "global_mem_bytes"}
 _NOTHING_TO_RUN_ON = {"no-platform", "no-device"}
+_START_UP = ("list", "check", "clinfo")
 _FULL_LISTING = 20  # properties; a clinfo that printed this many also built a kernel
 _STEADY_HOST = 2  # a smaller slowdown is no sign of a collapse
 
@@ -78,14 +79,19 @@ def _is_whole_paste(record: Record) -> bool:
     return record.source.kind == "pasted" and record.source.complete and in_full
 
 
-def _passed_steps(record: Record, device: Device) -> set[str]:
-    passed = {
-        step.name for step in record.steps if (step.outcome, step.device) == ("ok", device.id)
-    }
+def _passed(record: Record, device: Device, failure: Step) -> bool:
+    """Whether the device passed the step that failed elsewhere."""
+    # Start-up's trivial kernel does not vouch for a benchmark's.
+    any_will_do = failure.experiment in _START_UP or failure.name in ("context", "queue")
+    if any(s.name == failure.name and s.device == device.id for s in health.failures(record)):
+        return False
     if _is_whole_paste(record):
-        passed |= {"query", "context", "build"}
-    failed = {step.name for step in health.failures(record) if step.device == device.id}
-    return passed - failed
+        return any_will_do and failure.name in ("query", "context", "build")
+    return any(
+        (step.name, step.device, step.outcome) == (failure.name, device.id, "ok")
+        and (any_will_do or step.experiment == failure.experiment)
+        for step in record.steps
+    )
 
 
 def _offers_more(record: Record, sick: Record) -> bool:
@@ -125,7 +131,7 @@ def _would_show(record: Record, device: Device | None, finding: Finding, sick: R
         return record.source.complete and _checked_same_source(record, finding, sick)
     steps = _steps_behind(finding, sick)
     if device:
-        return bool(steps) and {step.name for step in steps} <= _passed_steps(record, device)
+        return bool(steps) and all(_passed(record, device, step) for step in steps)
     if steps and sick.source.kind == "pasted" and _is_whole_paste(record):
         return True  # the clinfo that broke off there ran to its end here
     return bool(steps or finding.id in _NOTHING_TO_RUN_ON) and _offers_more(record, sick)

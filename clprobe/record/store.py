@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -15,6 +16,7 @@ from clprobe.record.model import FORMAT, Record
 
 LOG_MARK = "clprobe_log"
 _MOST_DIGITS = 100  # far beyond any figure, and the rules can still divide it
+_OPENING = re.compile(r"^[ \t]{0,40}\{", re.MULTILINE)
 _SAMPLES: Any = {"measurements": {"__all__": {"samples"}}}
 
 
@@ -73,9 +75,10 @@ def save(record: Record, path: str | Path, *, overwrite: bool = False) -> None:
 
 
 def looks_like_record(text: str) -> bool:
-    if not text.lstrip().startswith("{"):
-        return False
-    return any(f'"{key}"' in text for key in (LOG_MARK, "clprobe_version", "format"))
+    """Even amid other text: its query names would otherwise pass for clinfo's."""
+    if any(f'"{key}":' in text for key in (LOG_MARK, "clprobe_version")):
+        return True
+    return text.lstrip().startswith("{") and '"format"' in text
 
 
 def _integer(digits: str) -> int:
@@ -84,7 +87,7 @@ def _integer(digits: str) -> int:
     return int(digits)
 
 
-_loads = json.JSONDecoder(parse_int=_integer).decode
+_DECODER = json.JSONDecoder(parse_int=_integer)
 
 
 def _check_format(data: Any) -> None:
@@ -101,8 +104,15 @@ def _check_format(data: Any) -> None:
 def parse(text: str) -> Record:
     """A record as it was saved, not yet judged afresh."""
     try:
-        is_log = text.lstrip().startswith(f'{{"{LOG_MARK}"')
-        data = _replay(text.strip().split("\n")) if is_log else _loads(text)
+        # A code fence, prose or progress lines may stand around it.
+        start = _OPENING.search(text)
+        data, end = _DECODER.raw_decode(text, start.end() - 1 if start else 0)
+        if LOG_MARK in data:
+            data = data[LOG_MARK]
+            _check_format(data)  # first, as a newer log's lines may mean something else
+            _replay(data, text[end:])
+        elif looks_like_record(text[end:]):
+            raise UsageError("it holds more than one record; put each in a file of its own")
         _check_format(data)
         return Record.model_validate(data)
     except UsageError:
@@ -117,19 +127,16 @@ def parse(text: str) -> Record:
         raise UsageError(f"damaged record: it is not laid out as one ({error!r})") from error
 
 
-def _replay(lines: list[str]) -> dict[str, Any]:
-    data: dict[str, Any] = _loads(lines[0])[LOG_MARK]
-    _check_format(data)  # a newer log's lines may mean something else
-    for number, line in enumerate(lines[1:], start=2):
+def _replay(data: dict[str, Any], entries: str) -> None:
+    for number, line in enumerate(re.split(r"\r\n?|\n", entries), start=1):
         try:
-            if line.strip():
-                _apply(_loads(line), data)
+            if line.strip("` \t"):
+                _apply(_DECODER.decode(line), data)
         except (ValueError, LookupError, TypeError):
             # A machine that froze leaves a torn or zero-filled end.
             data["source"]["complete"] = False
             data["source"]["missing"].append(f"the log is unreadable from line {number} on")
-            break
-    return data
+            return
 
 
 def _apply(entry: dict[str, Any], data: dict[str, Any]) -> None:

@@ -48,7 +48,7 @@ def _other_causes(earlier: Stage, later: Stage) -> str | None:
 def _change(
     worse: bool, summary: str, evidence: list[str], earlier: Stage, later: Stage
 ) -> Finding:
-    advice = f"Go back to {earlier.name}, and send this report to the driver's maintainers."
+    advice = f"Use {earlier.name} for now, and send this report to the driver's maintainers."
     return Finding(
         id="regression" if worse else "improvement",
         severity="fault" if worse else "note",
@@ -139,17 +139,12 @@ def _machines_differ(record: Record) -> Iterator[Finding]:
 
 
 def _incomplete(record: Record) -> Iterator[Finding]:
-    lacking = [
-        f"{member_name(item, position)}: {next(iter(item.source.missing), 'it is incomplete')}"
-        for position, item in enumerate(record.inputs)
-        if not item.source.complete
-    ]
-    if lacking or not record.source.complete:
+    if not record.source.complete:
         yield Finding(
             id="incomplete",
             severity="note",
-            summary="Some inputs are incomplete; what they lack could not be compared.",
-            evidence=[*record.source.missing, *lacking][:_MOST_LISTED],
+            summary="This comparison is incomplete; what it lacks could not be judged.",
+            evidence=record.source.missing[:_MOST_LISTED],
         )
 
 
@@ -166,15 +161,20 @@ def answers(record: Record) -> Iterator[str]:
     for history in histories(lineup, devices):
         yield _history_sentence(lineup, history)
     yield from _warnings_changed(lineup)
-    verdicts = Counter(each.verdict for each in speed.differences(lineup, devices))
-    if verdicts:
-        tally = ", ".join(f"{number} {name}" for name, number in verdicts.most_common())
-        yield f"Measurements: {tally}."
+    differences = list(speed.differences(lineup, devices))
+    yield from _tally(differences)
     if len(lineup) > 1 and devices and all(len(track) == 1 for track in devices):
         yield "No device appears in two of them, so no device could be compared."
     elif partial := [track for track in devices if len(track) < len(lineup)]:
         yield f"Not listed by every one: {_listed(track[min(track)].title for track in partial)}."
-    yield from _provenance(record, measured=bool(verdicts))
+    yield from _provenance(record, measured=bool(differences))
+
+
+def _tally(differences: list[speed.Difference]) -> Iterator[str]:
+    if verdicts := Counter(each.verdict for each in differences).most_common():
+        yield f"Measurements: {', '.join(f'{number} {name}' for name, number in verdicts)}."
+    if any(each.was_busy and each.verdict == "inconclusive" for each in differences):
+        yield "Other programs used the CPU meanwhile; measure again on an idle machine."
 
 
 def _history_sentence(lineup: list[Stage], history: History) -> str:
@@ -190,7 +190,8 @@ def _history_sentence(lineup: list[Stage], history: History) -> str:
 
 def _warnings_changed(lineup: list[Stage]) -> Iterator[str]:
     def raised(stage: Stage, *severities: str) -> set[str]:
-        return {found.id for found in stage.record.findings if found.severity in severities}
+        ids = {found.id for found in stage.record.findings if found.severity in severities}
+        return ids - {"machine-busy"}  # says nothing of the version
 
     changes = [
         f"{name} {verb} with {later.name}"
@@ -207,6 +208,12 @@ def _provenance(record: Record, measured: bool) -> Iterator[str]:
     if transcribed := kinds["transcribed"]:
         inputs = count(transcribed, "input")
         yield f"{inputs} transcribed from public reports, not measured by clprobe."
+    described = (item.source for item in record.inputs if item.source.kind == "live")
+    yield from list(dict.fromkeys(filter(None, (s.description for s in described))))[:_MOST_LISTED]
+    if partial := [
+        member_name(r, at) for at, r in enumerate(record.inputs) if not r.source.complete
+    ]:
+        yield f"Incomplete, so compared only in what they hold: {_listed(partial)}."
     if kinds["pasted"]:
         yield "Pasted text does not say which machine it is from; the machines may differ."
     releases = {i.source.clprobe_version or "unknown" for i in record.inputs if i.measurements}

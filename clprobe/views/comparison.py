@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Callable
 from itertools import cycle, groupby, pairwise
+from statistics import geometric_mean
 
 from clprobe.analysis import speed
 from clprobe.analysis.changes import machine_changes, property_changes
@@ -53,7 +54,7 @@ def versions_table(record: Record) -> Table:
                 stage.name,
                 device and (device.board_name or device.name),
                 len(stage.members),
-                (", ".join(ids) or "unknown") if len(ids) < 3 else f"{len(ids):,} machines",
+                (", ".join(ids) or "unknown") if len(ids) < 3 else f"{len(ids):,}",
                 typical.machine.kernel,
                 typical.source.kind,
             ]
@@ -87,7 +88,7 @@ def timeline_table(record: Record) -> Table:
 def timeline_plot(record: Record) -> Plot | Page:
     lineup = stages(record)
     if not (followed := histories(lineup, tracks(lineup))[:_MOST_LINES]):
-        return remark("No version has a fault.")
+        return remark("Taken alone, no version has a fault.")
     title = "Each fault by version, oldest first"
     if any(item.source.kind == "transcribed" for item in record.inputs):
         title += " (transcribed from public reports)"
@@ -171,7 +172,7 @@ def properties_table(record: Record) -> Table:
     devices = tracks(lineup)
     for track in devices:
         for first, second in pairwise(track):
-            where = f"#{first + 1} → #{second + 1}" + f" {track[second].name}" * (len(devices) > 1)
+            where = f"#{first + 1}→#{second + 1}" + f" {track[second].name}" * (len(devices) > 1)
             listings = ((lineup[at].record, track[at]) for at in (first, second))
             table.rows += [
                 [where, name, *(safe.line(value, _LONGEST_VALUE) for value in values)]
@@ -189,7 +190,7 @@ def machines_table(record: Record) -> Table:
     table = Table("Changed system facts", columns, empty="No system fact is known to have changed.")
     for number, (earlier, later) in enumerate(pairwise(stages(record)), 1):
         changes = machine_changes(earlier.record.machine, later.record.machine)
-        table.rows += [[f"#{number} → #{number + 1}", *change] for change in changes]
+        table.rows += [[f"#{number}→#{number + 1}", *change] for change in changes]
     return table
 
 
@@ -211,7 +212,7 @@ def _differences(record: Record) -> list[tuple[str, speed.Difference]]:
     several = len({(id(each.later), each.name) for each in found}) < len(found)
     return [
         (
-            f"{heads[id(each.earlier)]} → {heads[id(each.later)]}"
+            f"{heads[id(each.earlier)]}→{heads[id(each.later)]}"
             + f" {each.device.title}" * several,
             each,
         )
@@ -227,7 +228,7 @@ def measurements_table(record: Record) -> Table:
         "after",
         "speed",
         f"{speed.CONFIDENCE:.0%} interval",
-        "from",
+        "runs",
         "verdict",
     ]
     table = Table("Measurements", columns, empty="No measurement appears in two versions.")
@@ -237,11 +238,15 @@ def measurements_table(record: Record) -> Table:
             [
                 f"{each.name} ({unit})",
                 change,
-                *(figure(speed.typical(runs).value) for runs in (each.before, each.after)),
+                *(
+                    figure(geometric_mean(run.value for run in runs))
+                    for runs in (each.before, each.after)
+                ),
                 f"{each.ratio:.2f}x",
-                f"{each.low:.2f} to {each.high:.2f}",
-                f"{len(each.before)} and {len(each.after)} {each.counted}",
-                each.verdict + " (busy machine)" * each.was_busy,
+                f"{each.low:.2f}\xa0to\xa0{each.high:.2f}",
+                f"{len(each.before)},\xa0{len(each.after)}"
+                + " machines" * (each.counted == "machines"),
+                each.verdict + "\xa0(busy)" * each.was_busy,
             ]
         )
     return table

@@ -1,6 +1,6 @@
 """Every error that a record holds, whether or not it is a fault."""
 
-from clprobe.record import Record
+from clprobe.record import Device, Driver, Record
 from clprobe.views.display import Table
 
 
@@ -10,6 +10,7 @@ def failures_table(record: Record) -> Table:
         if step.failed:
             owner = record.device(step.device) or record.driver(step.driver)
             table.rows.append([owner and owner.title, step.name, f"{step.outcome}: {step.result}"])
-    for listed in (*record.drivers, *record.devices):
+    listings: list[Driver | Device] = [*record.drivers, *record.devices]
+    for listed in listings:
         table.rows += [[listed.title, query, why] for query, why in listed.unreadable.items()]
     return table

@@ -78,6 +78,12 @@ def test_other_load_is_not_blamed_on_the_driver(loads, values, expected):
     assert verdict(earlier, benched("2", times(0.5, values), load=loads[1], **CPU)) == expected
 
 
+def test_a_busy_machine_is_named_as_the_reason():
+    for load, is_said in ((0.5, True), (0, False)):
+        result = compare(benched(version, [100], load=load, **CPU) for version in "12")
+        assert any("idle machine" in answer for answer in answers(result)) == is_said
+
+
 def test_a_busy_host_does_not_excuse_a_gpu():
     assert verdict(benched("1", [100]), benched("2", [50], load=0.9)) == "slower"
 
@@ -114,7 +120,8 @@ def test_the_finding_and_the_table_give_the_interval():
     ]
     assert regression.cause is None
     [row] = measurements_table(result).rows
-    assert row[2:] == ["100", "50.0", "0.50x", "0.49 to 0.51", "5 and 5 processes", "slower"]
+    assert [float(cell) for cell in row[2:4]] == [100, 50]
+    assert row[4:] == ["0.50x", "0.49\xa0to\xa00.51", "5,\xa05", "slower"]
 
 
 def test_a_version_without_the_measurement_is_stepped_over():

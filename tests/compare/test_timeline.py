@@ -71,6 +71,15 @@ def test_failing_earlier_is_not_a_fix():
     }
 
 
+@pytest.mark.parametrize(("experiment", "state"), [("check", "not tested"), ("bench", "ok")])
+def test_a_trivial_kernel_does_not_vouch_for_the_benchmark(experiment, state):
+    earlier, later = checked("1"), checked("2")
+    owner = {"name": "launch", "driver": "acme", "device": "acme/0"}
+    earlier.steps.append(Step(outcome="ok", experiment=experiment, **owner))
+    later.steps.append(Step(outcome="hang", experiment="bench", **owner))
+    assert states(earlier, later) == {"driver-hang": [state, "fault"]}
+
+
 def test_one_of_two_faults_can_be_fixed():
     assert summaries(checked("1", "queue", "build"), checked("2", "queue")) == [
         "Acme 2 fixes build-failed."
@@ -159,5 +168,6 @@ def test_a_kernel_is_fixed_only_if_it_was_checked_again(kernel, state):
 
 def test_incomplete_inputs_are_named():
     cut = read_text(CLEAN["plain"][:6000])
-    [reason] = finding(compare([read_text(CLEAN["plain"]), cut]), "incomplete").evidence
-    assert reason.startswith("input 2: ")
+    result = compare([read_text(CLEAN["plain"]), cut])
+    assert "Incomplete, so compared only in what they hold: input 2." in answers(result)
+    assert result.findings == []

@@ -20,6 +20,8 @@ SAVED_AS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
+    "fenced": lambda text: f"Here it is:\n\n```\n{text}```\n".encode(),
+    "after progress lines": lambda text: f"Checking libacme.so\n{text}".encode(),
     "powershell": lambda text: codecs.BOM_UTF16_LE + text.replace("\n", "\r\n").encode("utf-16-le"),
     "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
 }

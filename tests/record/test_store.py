@@ -86,7 +86,9 @@ def test_a_later_releases_sample_still_opens():
     ("text", "message"),
     [
         (DOCUMENT[:2000], "damaged record: it is not valid JSON"),
-        (DOCUMENT + DOCUMENT, "damaged record: it is not valid JSON"),
+        (DOCUMENT + DOCUMENT, "more than one record"),
+        (f"[{json.dumps(json.loads(DOCUMENT))}]", "damaged record"),
+        (DOCUMENT.replace("2304", "9" * 400), "a number has 400 digits"),
         (DOCUMENT.replace("4000.5", "NaN"), "damaged record: inputs.0.measurements.0.value"),
         (DOCUMENT.replace("4001.0", "1e999"), "damaged record: inputs.0.measurements.0.samples.1"),
         (DOCUMENT.replace('"crash"', '"boom"'), "damaged record: inputs.0.steps.2.outcome"),
@@ -100,7 +102,7 @@ def test_a_later_releases_sample_still_opens():
         ('{"format": 2, "source": "laid out otherwise"}', "format 2, newer .* upgrade clprobe"),
         ('{"clprobe_log": {"format": 2}}\n[]', "format 2, newer"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_damaged_and_newer_records_are_refused(text, message):
     with pytest.raises(UsageError, match=message):
