@@ -33,7 +33,7 @@ class Installed:
     library: str  # a path, or a bare name that the linker cannot find
     origin: Origin
     registrations: list[str] = field(default_factory=list)
-    # ICD file -> why a loader cannot use it as it is written.
+    # ICD file -> why a loader cannot use it as it is written, such as "is empty".
     defects: dict[str, str] = field(default_factory=dict)
     id: str = ""
 
@@ -127,14 +127,15 @@ def _from_icd(path: Path, origin: Origin) -> Installed:
     try:
         name = next(iter(read_file(path, _ICD_BYTES).replace("\0", "").strip().splitlines()), "")
     except UsageError as error:
-        return Installed(str(path), origin, [str(path)], {str(path): str(error)})
+        reason = str(error).removeprefix(f"cannot read {path}: ")
+        return Installed(str(path), origin, [str(path)], {str(path): f"cannot be read: {reason}"})
     if not (name := name.strip()):
-        return Installed(str(path), origin, [str(path)], {str(path): "the file is empty"})
+        return Installed(str(path), origin, [str(path)], {str(path): "is empty"})
     driver = Installed(resolve_library(name), origin, [str(path)])
     if origin == "system" and path.read_bytes().split(b"\n")[0] != name.encode():
         driver.defects[str(path)] = (
-            "its first line is not the library's name alone: loaders take a carriage return,"
-            " a space or a byte-order mark as part of the name"
+            "has more than the library's name on its first line: loaders take a carriage"
+            " return, a space or a byte-order mark as part of the name"
         )
     if origin != "system" and not Path(driver.library).is_file():
         # Wheels name a neighbour, or a placeholder that an installer was meant to fill in.
@@ -145,7 +146,9 @@ def _from_icd(path: Path, origin: Origin) -> Installed:
 
 
 def _in_prefix(prefix: Path, origin: Origin) -> list[Installed]:
-    registered_here = _in_folder(prefix, origin) + _in_folder(prefix / "etc/OpenCL/vendors", origin)
+    if in_vendor_folder := _in_folder(prefix, origin):
+        return in_vendor_folder
+    registered_here = _in_folder(prefix / "etc/OpenCL/vendors", origin)
     registered_here += _in_folder(prefix / "pyopencl/.libs", origin)
     if usable := [driver for driver in registered_here if Path(driver.library).is_file()]:
         return usable

@@ -1,9 +1,11 @@
 """What a record's steps say about which drivers and devices work. Shared by the rules."""
 
 import re
+import shlex
+from collections.abc import Iterator
 
 from clprobe.identity import gpu_of, same_vendor
-from clprobe.record import Device, Driver, Gpu, Record, Step
+from clprobe.record import Device, DeviceNode, Driver, Gpu, Record, Step
 
 # These experiments run under altered conditions, or are not the driver's; they have own rules.
 _JUDGED_ELSEWHERE = {"together", "workaround", "kernel", "watch", "system"}
@@ -19,6 +21,10 @@ def working_devices(record: Record) -> list[Device]:
     return [device for device in record.devices if device.id not in failed]
 
 
+def working_gpus(record: Record) -> list[Device]:
+    return [d for d in working_devices(record) if d.type == "GPU" and not d.is_software]
+
+
 def verified_devices(record: Record) -> list[Device]:
     """Those that passed every start-up step, the verified answer included."""
     passed = {
@@ -32,6 +38,14 @@ def origin(record: Record, device: Device) -> str | None:
     return driver.origin if driver else None
 
 
+def chosen_drivers(record: Record) -> list[Driver]:
+    """Those that a `--driver` name left out stay in the record, but without their steps."""
+    if not record.setting("selection", "drivers"):
+        return record.drivers
+    asked = {step.driver for step in record.steps}
+    return [driver for driver in record.drivers if driver.id in asked]
+
+
 def covers_all_drivers(record: Record) -> bool:
     """Whether a live run listed every driver, so that something missing is really missing."""
     listed = {"list", "check", "host", "claims", "bench"} & record.source.settings.keys()
@@ -40,6 +54,35 @@ def covers_all_drivers(record: Record) -> bool:
         record.drivers and all(d.id in settled for d in record.drivers)
     )
     return bool(listed and finished) and not record.setting("selection", "drivers")
+
+
+def knows_gpus(record: Record) -> bool:
+    """Whether the PCI bus and the device nodes were read, so that no GPU means none."""
+    cut_short = any(step.experiment == "system" and step.name != "nvml" for step in record.steps)
+    return record.source.kind == "live" and not cut_short
+
+
+def lacks_gpu_of(record: Record, vendor: str) -> bool:
+    machine = record.machine
+    is_wsl = any(node.path == "/dev/dxg" for node in machine.device_nodes)  # its bus shows no GPU
+    return knows_gpus(record) and not is_wsl and all(gpu.vendor != vendor for gpu in machine.gpus)
+
+
+def nodes_of(record: Record, gpu: Gpu) -> list[DeviceNode]:
+    """The device nodes through which a driver would reach this GPU."""
+    nodes = record.machine.device_nodes
+    if gpu.vendor == "NVIDIA" and gpu.kernel_driver != "nouveau":
+        return [node for node in nodes if node.path.startswith("/dev/nvidia")]
+    return [
+        node
+        for node in nodes
+        if (node.path == "/dev/kfd" and gpu.vendor == "AMD")
+        or (node.path.startswith("/dev/dri/") and node.pci_address in (gpu.pci_address, None))
+    ]
+
+
+def is_denied(node: DeviceNode) -> bool:
+    return node.error in ("EACCES", "EPERM")
 
 
 def stranded_gpus(record: Record) -> list[Gpu]:
@@ -63,19 +106,33 @@ def library_vendor(library: str | None) -> str | None:
     return next((vendor for word, vendor in _LIBRARY_VENDORS.items() if word in name), None)
 
 
-def passing_workaround(record: Record, driver: Driver | None) -> str | None:
-    for step in record.steps:
-        if driver and (step.experiment, step.driver, step.outcome) == (
-            "workaround",
-            driver.id,
-            "ok",
-        ):
-            devices = ", ".join(step.names("devices"))
+def _workarounds(record: Record, driver: Driver | None) -> list[Step]:
+    tried = [step for step in record.steps if step.experiment == "workaround"]
+    return [step for step in tried if driver and step.driver == driver.id]
+
+
+def passing_workaround(
+    record: Record, driver: Driver | None, gpu_vendor: str | None = None
+) -> str | None:
+    """With `gpu_vendor`, only one that brought up a GPU of that vendor."""
+    for step in _workarounds(record, driver):
+        if step.outcome == "ok" and gpu_vendor in (None, *step.names("gpu_vendors")):
             return (
-                f"Set {step.details.get('environment')}: with it, every step passed on {devices},"
-                " the verified answer included."
+                f"Set {step.details.get('environment')}. With it, every step passed and the answer"
+                f" was right on {', '.join(step.names('devices'))}."
             )
     return None
+
+
+def failed_workarounds(record: Record, driver: Driver | None) -> Iterator[str]:
+    for step in _workarounds(record, driver):
+        if step.failed:
+            yield f"{step.details.get('environment')} was tried and did not help: {step.result}."
+
+
+def shell_path(path: str) -> str:
+    """Quoted for a command, but for the tilde that stands for the home folder in a record."""
+    return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)
 
 
 def telling_lines(text: str | None, most: int = 4) -> str:
@@ -87,4 +144,5 @@ def telling_lines(text: str | None, most: int = 4) -> str:
 
 def step_evidence(step: Step) -> list[str]:
     logs = {"Build log": telling_lines(step.log), "Standard error": telling_lines(step.stderr)}
-    return [f"{step.result}.", *(f"{name}: {text}" for name, text in logs.items() if text)]
+    result = re.sub(r"^(the|no) ", lambda word: word[0].capitalize(), step.result)
+    return [f"{result}.", *(f"{name}: {text}" for name, text in logs.items() if text)]

@@ -16,6 +16,9 @@ from clprobe.record import Device, Driver, Gpu, Record, Step
 from clprobe.resources import DATA
 from clprobe.units import GIB
 
+Explanation = tuple[str | None, str | None, str | None]  # cause, advice, reference
+
+_WHOLE_MATCH = ("step", "code")
 _SIGNATURE = [
     "platform",
     "driver_version",
@@ -89,7 +92,7 @@ def nvidia_versions(record: Record) -> tuple[str | None, str | None]:
 
 def _nvidia_versions_differ(record: Record) -> bool:
     module, library = nvidia_versions(record)
-    complaint = "version mismatch" in record.machine.unreadable.get("nvml", "")
+    complaint = "version mismatch" in record.machine.unreadable.get("nvml", "").lower()
     return complaint or bool(module and library and module != library)
 
 
@@ -98,8 +101,11 @@ def _lacks_uvm(record: Record) -> bool:
     return "/dev/nvidiactl" in nodes and "/dev/nvidia-uvm" not in nodes
 
 
-def _kernel_release(record: Record) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", record.machine.kernel or "")[:2]]
+def _may_be_address_space_bug(record: Record) -> bool:
+    """Linux 6.8 or later, unless the override that cures the bug was tried in vain."""
+    release = [int(part) for part in re.findall(r"\d+", record.machine.kernel or "")[:2]]
+    in_vain = (str(step.details.get("environment")) for step in record.steps if step.failed)
+    return release >= [6, 8] and not any("OverrideGpuAddressSpace" in text for text in in_vain)
 
 
 def _capped(device: Device | None) -> bool:
@@ -112,7 +118,7 @@ def _capped(device: Device | None) -> bool:
 _CONDITIONS: dict[str, Callable[[Record, Device | None], bool]] = {
     "": lambda record, device: True,
     "no-linker": lambda record, device: "linker" in record.machine.unreadable,
-    "linux-6.8-or-later": lambda record, device: _kernel_release(record) >= [6, 8],
+    "linux-6.8-address-space": lambda record, device: _may_be_address_space_bug(record),
     "nvidia-versions-differ": lambda record, device: _nvidia_versions_differ(record),
     "no-nvidia-uvm": lambda record, device: _lacks_uvm(record),
     "reports-14-units": lambda record, device: bool(device and device.compute_units == 14),
@@ -128,7 +134,9 @@ def table() -> list[KnownIssue]:
     return [
         KnownIssue(
             signature={
-                name: re.compile(f"^{row[name]}$" if name == "code" else row[name], re.I | re.M)
+                name: re.compile(
+                    f"^({row[name]})$" if name in _WHOLE_MATCH else row[name], re.I | re.M
+                )
                 for name in _SIGNATURE
                 if row[name]
             },
@@ -154,7 +162,7 @@ def matching(situation: Situation, *findings: str) -> list[KnownIssue]:
     ]
 
 
-def explanation(situation: Situation, *findings: str) -> tuple[str | None, str | None, str | None]:
+def explanation(situation: Situation, *findings: str) -> Explanation:
     """The likely cause, the remedy and their source, from the first row that explains."""
     issue = next((issue for issue in matching(situation, *findings) if issue.explanation), None)
     return (issue.explanation, issue.remedy or None, issue.source) if issue else (None, None, None)

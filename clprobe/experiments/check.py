@@ -85,4 +85,6 @@ def _libraries_loaded_before_crash(harness: Harness, driver: Installed) -> list[
             )
         )
         text = "".join(path.read_text(errors="replace") for path in Path(scratch).iterdir())
-    return driver_related(map(os.path.realpath, re.findall(r"calling init: (.+)", text)))
+    # The driver's own turn comes after that of the libraries which it needs.
+    loaded = [driver.library, *re.findall(r"calling init: (.+)", text)]
+    return driver_related(map(os.path.realpath, loaded))

@@ -126,9 +126,9 @@ class Inventory:
 
         def rank(entry: tuple[Target, Device]) -> tuple[Any, ...]:
             target, device = entry
-            shares_memory = bool(device.number("CL_DEVICE_HOST_UNIFIED_MEMORY"))
+            integrated = device.type == "GPU" and device.number("CL_DEVICE_HOST_UNIFIED_MEMORY")
             origin = ["given", "system", "python", "embedded"].index(target.driver.origin)
-            return device.type != "GPU", device.type == "CPU", shares_memory, origin
+            return device.type != "GPU", device.type == "CPU", bool(integrated), origin
 
         return [target for target, _ in sorted(found, key=rank)]
 
@@ -162,9 +162,8 @@ class Listing:
             self._recorder.put_driver(self._driver)
             for path, defect in installed.defects.items():
                 step = Step(name="registration", outcome="error", experiment="list")
-                self._recorder.add_step(
-                    step.model_copy(update={"driver": installed.id, "error": f"{path}: {defect}"})
-                )
+                step.driver, step.error = installed.id, f"{path} {defect}"
+                self._recorder.add_step(step)
 
     def collect(self, event: Event) -> bool:
         driver = self._driver

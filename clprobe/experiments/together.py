@@ -27,6 +27,8 @@ def run(harness: Harness, drivers: list[Installed]) -> None:
     if everything.failed:
         # The system's loader is not the one they passed under: blame no pair for what one does.
         sound = [driver for driver in working if not _load(harness, [driver], once=True).failed]
+        if sum(map(_copies, sound)) < 2:
+            return
         if sound != working:
             working, everything = sound, _load(harness, sound)
     harness.recorder.add_step(everything)

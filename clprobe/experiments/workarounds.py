@@ -29,7 +29,10 @@ def try_known(harness: Harness, installed: Installed) -> None:
         step.details["environment"] = shown
         # Hiding the device that failed is no cure.
         if not step.failed and len(result.devices) < max(driver.device_count or 0, 1):
-            step.outcome, step.error = "error", "a device is missing"
+            step.outcome, step.error = (
+                "error",
+                ("a device is no longer listed" if result.devices else "no device is listed"),
+            )
         harness.recorder.add_step(step)
         if not step.failed:
             return

@@ -24,6 +24,9 @@ _NEEDS = {
     "release": ["context"],
 }
 
+# Kept to the end: a destructor would release, outside any step, what `release` had to avoid.
+_programs: list["_FirstProgram"] = []
+
 
 class _FirstProgram:
     """One method for each step."""
@@ -76,6 +79,7 @@ def _report_libraries() -> None:
 
 def _walk(device: cl.Device, index: int, fatal: list[str]) -> None:
     program = _FirstProgram(device)
+    _programs.append(program)
     passed: set[str] = set()
     for name, needs in _NEEDS.items():
         if name in fatal:

@@ -1,12 +1,14 @@
 """Nothing to run on: no platform, no device, or a GPU that no driver offers."""
 
+import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from clprobe import health
+from clprobe.error_codes import PLATFORM_NOT_FOUND
 from clprobe.identity import same_vendor
-from clprobe.known_issues import Situation, explanation, nvidia_versions
+from clprobe.known_issues import Explanation, Situation, explanation, nvidia_versions
 from clprobe.record import Driver, Finding, Gpu, Record, Severity
 
 _INSTALL = {
@@ -19,7 +21,7 @@ _INSTALL_CPU = (
     "To run on the CPU, install PoCL (`sudo apt install pocl-opencl-icd`, or"
     " `conda install -c conda-forge pocl`)."
 )
-_LOADER_VARIABLES = ("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES")
+_VENDOR_VARIABLES = ("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH")
 
 
 def findings(record: Record) -> Iterator[Finding]:
@@ -29,42 +31,43 @@ def findings(record: Record) -> Iterator[Finding]:
         return
     yield from (_stranded(record, gpu) for gpu in stranded)
     # Where one device was measured, the empty platforms beside it are beside the point.
-    checked = {step.driver for step in record.steps if "check" in record.source.settings}
-    for driver in record.drivers:
-        was_asked = driver.id in checked or record.source.kind != "live"
-        if record.devices and driver.device_count == 0 and was_asked:
-            yield _empty(record, driver)
+    if record.devices and ("check" in record.source.settings or record.source.kind != "live"):
+        for driver in health.chosen_drivers(record):
+            if driver.device_count == 0:
+                yield _empty(record, driver)
 
 
 def _nothing_to_run_on(record: Record, stranded: list[Gpu]) -> Finding | None:
-    drivers = [driver for driver in record.drivers if driver.origin != "embedded"]
-    if any(health.origin(record, device) != "embedded" for device in record.devices):
+    chosen = health.chosen_drivers(record)
+    listing = {device.driver for device in record.devices}
+    drivers = [driver for driver in chosen if driver.origin != "embedded"]
+    if None in listing or any(driver.id in listing for driver in drivers):
         return None
     # The embedded runtime is there for machines with nothing else; that alone is no fault.
-    if record.devices and not (stranded or "OCL_ICD_VENDORS" in record.machine.environment):
+    has_embedded = any(driver.id in listing for driver in chosen)
+    if has_embedded and not (stranded or record.machine.environment.get("OCL_ICD_VENDORS")):
         return None
-    loader_says_so = any(step.code == -1001 and not step.driver for step in record.steps)
+    loader_says_so = any(s.code == PLATFORM_NOT_FOUND and not s.driver for s in record.steps)
     all_empty = bool(drivers) and all(driver.device_count == 0 for driver in drivers)
     if not (loader_says_so or all_empty or health.covers_all_drivers(record)):
         return None
     platforms = [driver for driver in drivers if driver.platform]
     if platforms and all(driver.device_count != 0 for driver in platforms):
         return None  # listing failed, and that step has its own finding
-    explained = [_explain_gpu(record, gpu) for gpu in stranded]
-    explained += [_explain_driver(record, driver) for driver in drivers if driver.device_count == 0]
+    if record.setting("selection", "drivers"):
+        summary = f"{' and '.join(driver.title for driver in drivers)}: no device is offered."
+    elif platforms:
+        summary = "No OpenCL platform offers applications a device."
+    else:
+        summary = "Applications find no OpenCL platform."
     causes, advice, references = (
-        [*dict.fromkeys(filter(None, part))] for part in _columns(explained)
+        list(dict.fromkeys(filter(None, column)))
+        for column in zip(*_explain_nothing(record, drivers, stranded), strict=True)
     )
-    if not stranded:
-        advice += [*map(_register, record.machine.unregistered_libraries)]
-        live = record.source.kind == "live"
-        advice += [_INSTALL_CPU if live else "Run `clprobe check` on that machine to learn why."]
     return Finding(
         id="no-device" if platforms else "no-platform",
         severity="fault",
-        summary="No OpenCL platform offers a device."
-        if platforms
-        else "Applications find no OpenCL platform.",
+        summary=summary,
         evidence=[
             *_driver_evidence(record, drivers),
             *_machine_evidence(record, record.machine.gpus),
@@ -75,113 +78,165 @@ def _nothing_to_run_on(record: Record, stranded: list[Gpu]) -> Finding | None:
     )
 
 
-Explained = tuple[str | None, str | None, str | None]  # cause, advice, reference
+def _explain_nothing(
+    record: Record, drivers: list[Driver], stranded: list[Gpu]
+) -> list[Explanation]:
+    machine = record.machine
+    found = [_explain_gpu(record, gpu) for gpu in stranded]
+    explained_vendors = {gpu.vendor for gpu in stranded}
+    found += [
+        _explain_driver(record, driver)
+        for driver in drivers
+        if driver.device_count == 0
+        and health.library_vendor(driver.library) not in explained_vendors
+    ]
+    if record.source.kind != "live":
+        return [*found, (None, "Run `clprobe check` on that machine to learn more.", None)]
+    if record.setting("selection", "drivers"):
+        return [*found, (None, "Run `clprobe check` without --driver to see the others.", None)]
+    if any(driver.device_count is None for driver in drivers):
+        found.append((None, "Mend the drivers that do not load; each has its own finding.", None))
+    found += _explain_steering(record)
+    if not any(advice for _, advice, _ in found):
+        # A GPU vendor's library is of no use without its GPU.
+        usable = [lib for lib in machine.unregistered_libraries if not health.library_vendor(lib)]
+        found += [(None, _register(library), None) for library in usable]
+        if not any("pocl" in library for library in usable):
+            found.append((None, _INSTALL_CPU, None))
+    return found
 
 
-def _columns(rows: list[Explained]) -> list[list[str | None]]:
-    return [[row[column] for row in rows] for column in range(3)]
+def _explain_steering(record: Record) -> list[Explanation]:
+    return [
+        (
+            f"{name} is set, so the loader does not read /etc/OpenCL/vendors.",
+            f"Unset {name}, or point it at a folder that holds the driver's .icd file.",
+            None,
+        )
+        for name in _VENDOR_VARIABLES
+        if record.machine.environment.get(name, "").rstrip("/") not in ("", "/etc/OpenCL/vendors")
+    ]
 
 
 def _driver_evidence(record: Record, drivers: list[Driver]) -> Iterator[str]:
     if not drivers:
         live = record.source.kind == "live"
         yield "No ICD file or variable registers a driver." if live else "clinfo lists no platform."
-    for name in _LOADER_VARIABLES:
-        if name in record.machine.environment:
-            yield f"{name}={record.machine.environment[name]} steers the loader."
+    for name in (*_VENDOR_VARIABLES, "OCL_ICD_FILENAMES"):
+        if value := record.machine.environment.get(name):
+            yield f"The environment has {name}={value}."
     for driver in drivers:
-        steps = [step for step in record.steps if step.driver == driver.id]
+        steps = [s for s in record.steps if s.driver == driver.id and s.experiment != "workaround"]
         state = "lists no device" if driver.platform else "loads, but offers no platform"
-        state = next((step.result for step in steps if step.failed), state)
-        if driver.device_count:
-            state = "lists other devices"
+        if failed := next((step for step in steps if step.failed), None):
+            action = "cannot list its devices" if failed.name == "list" else "does not load"
+            state = f"{action}: {failed.result}"
         where = f" ({', '.join(driver.registrations)})" if driver.registrations else ""
         said = health.telling_lines("\n".join(step.stderr or "" for step in steps), 2)
-        yield f"{driver.title}{where}: {state}." + (f" It said: {said}" if said else "")
+        yield f"{driver.title}{where} {state}." + (f" It said: {said}" if said else "")
+        yield from health.failed_workarounds(record, driver)
 
 
 def _machine_evidence(record: Record, gpus: list[Gpu]) -> Iterator[str]:
     machine = record.machine
     for gpu in gpus:
-        holder = (
-            f"the kernel driver {gpu.kernel_driver}" if gpu.kernel_driver else "no kernel driver"
-        )
-        yield f"{_name(gpu)} [{gpu.pci_id}] is held by {holder}."
-    if not gpus and record.source.kind == "live":
+        name = _name(gpu) + (f" [{gpu.pci_id}]" if gpu.pci_id else "")
+        if gpu.kernel_driver:
+            yield f"The kernel driver {gpu.kernel_driver} holds {name}."
+        else:
+            yield (
+                f"{gpu.witness} lists {name}." if gpu.witness else f"No kernel driver holds {name}."
+            )
+    if not gpus and health.knows_gpus(record):
         yield "No AMD, Intel or NVIDIA GPU is on the PCI bus."
-    if nodes := [f"{node.path} {node.error or 'opens'}" for node in machine.device_nodes]:
+    if nodes := [f"{node.path} ({node.error or 'opens'})" for node in machine.device_nodes]:
         yield f"Device nodes: {', '.join(nodes)}."
-    elif gpus:
+    elif gpus and health.knows_gpus(record):
         yield "There is no GPU device node under /dev."
     module, library = nvidia_versions(record)
     if module and library:
         yield f"NVIDIA's kernel module is {module}; its OpenCL library is {library}."
+    vendors = {None, *(gpu.vendor for gpu in gpus)}
     for path in machine.unregistered_libraries:
-        yield f"{path} is installed, but nothing registers it."
+        if health.library_vendor(path) in vendors:
+            yield f"{path} is installed, but no ICD file that the loader reads names it."
     yield from (f"Kernel log: {line}" for line in machine.kernel_log[-3:])
 
 
 def _name(gpu: Gpu) -> str:
-    return f"{gpu.name or f'The {gpu.vendor} GPU'} at {gpu.pci_address}"
+    return f"{gpu.name or f'the {gpu.vendor} GPU'} at {gpu.pci_address}"
 
 
 def _register(library: str) -> str:
-    name = PurePosixPath(library).name.removeprefix("lib").split(".so")[0]
+    """By its soname, which outlives an upgrade. NVIDIA's files bear the driver's version."""
+    stem, _, version = PurePosixPath(library).name.partition(".so")
+    major = ".1" if "nvidia" in stem else re.sub(r"^(\.\d+).*", r"\1", version)
+    icd = f"/etc/OpenCL/vendors/{stem.removeprefix('lib')}.icd"
     return (
-        "Register the installed driver: sudo mkdir -p /etc/OpenCL/vendors &&"
-        f" echo {shlex.quote(library)} | sudo tee {shlex.quote(f'/etc/OpenCL/vendors/{name}.icd')}"
+        f"Register {stem}: sudo mkdir -p /etc/OpenCL/vendors &&"
+        f" echo {shlex.quote(f'{stem}.so{major}')} | sudo tee {shlex.quote(icd)}"
     )
 
 
-def _explain_driver(record: Record, driver: Driver) -> Explained:
+def _explain_driver(record: Record, driver: Driver) -> Explanation:
+    vendor = health.library_vendor(driver.library)
+    if vendor and health.lacks_gpu_of(record, vendor):
+        return f"This driver is for {vendor} GPUs, and none is on the PCI bus.", None, None
     cause, remedy, reference = explanation(Situation(record, driver, state="empty"), "")
     return cause, health.passing_workaround(record, driver) or remedy, reference
 
 
-def _drivers_for(record: Record, gpu: Gpu) -> list[Driver]:
-    return [d for d in record.drivers if health.library_vendor(d.library) in (gpu.vendor, None)]
+def _drivers_for(record: Record, gpu: Gpu) -> Iterable[Driver]:
+    """Those without a device that could have offered it."""
+    for driver in record.drivers:
+        if health.library_vendor(driver.library) in (gpu.vendor, None) and not driver.device_count:
+            yield driver
 
 
-def _explain_gpu(record: Record, gpu: Gpu) -> Explained:
-    machine = record.machine
+def _explain_gpu(record: Record, gpu: Gpu) -> Explanation:
+    """The first missing link, from the kernel upwards."""
+    if gpu.kernel_driver == "vfio-pci":
+        return "vfio-pci reserves the GPU for a virtual machine.", None, None
     if not gpu.kernel_driver and not gpu.witness:
-        advice = (
-            "Install or unblock the GPU's kernel driver; `sudo dmesg` says why it did not bind."
-        )
+        advice = "Install or unblock its kernel driver; `sudo dmesg` may say why it did not bind."
         return "No kernel driver holds the GPU.", advice, None
-    if any(node.error in ("EACCES", "EPERM") for node in machine.device_nodes):
-        return "A device node cannot be opened.", "See the device-permission finding.", None
-    for library in machine.unregistered_libraries:
-        if health.library_vendor(library) == gpu.vendor:
-            return "Its driver is installed, but no ICD file names it.", _register(library), None
+    nodes = health.nodes_of(record, gpu)
+    if any(health.is_denied(node) for node in nodes):
+        return "Its device node cannot be opened.", "See the device-permission finding.", None
+    for driver in _drivers_for(record, gpu):
+        if cure := health.passing_workaround(record, driver, gpu.vendor):
+            cause, _, reference = explanation(Situation(record, driver, state="empty"), "")
+            return cause, cure, reference
     own = [d for d in record.drivers if health.library_vendor(d.library) == gpu.vendor]
-    situation = Situation(
-        record, next(iter(own), None), state="empty" if own else "stranded", gpu=gpu
-    )
+    if own and all(driver.device_count is None for driver in own):
+        return f"Its driver, {own[0].title}, fails.", "See that driver's own finding.", None
+    if not own and (steering := _explain_steering(record)):
+        return steering[0]
+    for library in record.machine.unregistered_libraries:
+        if not own and health.library_vendor(library) == gpu.vendor:
+            return "Its driver is installed, but no ICD file names it.", _register(library), None
+    state = "empty" if own else "stranded"
+    situation = Situation(record, next(iter(own), None), state=state, gpu=gpu)
     cause, remedy, reference = explanation(situation, "")
-    cures = [
-        health.passing_workaround(record, driver) or ""
-        for driver in _drivers_for(record, gpu)
-        if not driver.device_count
-    ]
-    cure = next((cure for cure in cures if cure and "llvmpipe" not in cure), None)
-    if not cause and not machine.device_nodes:
+    if not cause and not nodes and health.knows_gpus(record):
         cause = "The GPU has no device node here, as in a container that was not given it."
         remedy = "Pass it through (docker run --gpus all, or --device /dev/dri --device /dev/kfd)."
     if own and not remedy:
-        remedy = f"Check that this version of {own[0].title} loads and supports this GPU."
-    return cause, cure or remedy or _INSTALL.get(gpu.vendor or ""), reference
+        remedy = f"Check that this version of {own[0].title} supports this GPU."
+    return cause, remedy or _INSTALL.get(gpu.vendor or ""), reference
 
 
 def _stranded(record: Record, gpu: Gpu) -> Finding:
-    gpus = [d for d in health.working_devices(record) if d.type == "GPU" and not d.is_software]
-    severity: Severity = "warning" if gpus else "fault"
+    working = health.working_gpus(record)
+    severity: Severity = "warning" if working else "fault"
     cause, advice, reference = _explain_gpu(record, gpu)
     if gpu.kernel_driver == "vfio-pci":
-        severity, cause, advice = "note", "It is reserved for a virtual machine.", None
-    elif any(same_vendor(gpu, device) for device in gpus):
-        severity, cause = "note", cause or "A container, a scheduler or a mask may hide it."
-    drivers = [driver for driver in _drivers_for(record, gpu) if not driver.device_count]
+        severity = "note"
+    elif any(same_vendor(gpu, device) for device in working):
+        severity = "note"
+        if gpu.kernel_driver and not reference:
+            cause, advice = "A container, a scheduler or a mask may hide it on purpose.", None
+    drivers = list(_drivers_for(record, gpu))
     return Finding(
         id="no-device",
         severity=severity,
@@ -202,6 +257,7 @@ def _empty(record: Record, driver: Driver) -> Finding:
         id="no-device" if driver.platform else "no-platform",
         severity="note",
         summary=f"{driver.title} offers no device; another driver does.",
+        evidence=list(_driver_evidence(record, [driver])),
         cause=cause,
         advice=advice,
         reference=reference,

@@ -1,13 +1,16 @@
 """How drivers are installed: clashes, duplicates, mixed libraries, access and support."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from clprobe import health
 from clprobe.known_issues import Situation, explanation
-from clprobe.record import Device, Driver, Finding, Record, Step
+from clprobe.record import Device, DeviceNode, Driver, Finding, Record, Step
+
+_FAMILY = re.compile(r"lib(amdocl|pocl(?=\.)|LLVM(?=[-.])|nvidia-opencl|igdrcl|intelocl)")
 
 
 def findings(record: Record) -> Iterator[Finding]:
@@ -34,23 +37,44 @@ def _clashes(record: Record) -> Iterator[Finding]:
         if not (drivers := _members(record, step)):
             continue
         names = " and ".join(f"{driver.title} ({driver.library})" for driver in drivers)
+        summary = f"{names} work alone but fail when loaded together."
+        if len(drivers) == 1:
+            summary = f"{names} works alone but fails when loaded once for each registration."
         registered = all(driver.origin == "system" for driver in drivers)
         cause, _, reference = explanation(Situation(record, step=step), "")
-        keep = next((name for name in drivers[0].registrations if name.endswith(".icd")), None)
         yield Finding(
             id="drivers-clash",
             # Drivers that were only named on the command line meet in no application.
             severity="fault" if registered else "warning",
-            summary=f"{names} work alone but fail when loaded together.",
+            summary=summary,
             evidence=[
-                f"Together they fail at {step.details.get('failed_at')}.",
+                f"In one process, the {step.details.get('failed_at')} step fails.",
                 *health.step_evidence(step),
+                *_clash_members(drivers),
             ],
-            cause=cause or "They bring libraries of the same name, and one gets the other's.",
-            advice="Remove one registration, or give each program one driver:"
-            f" OCL_ICD_VENDORS={keep or drivers[0].library}",
+            cause=cause
+            or "One driver's libraries or symbols, such as its LLVM's, stand in for the other's.",
+            advice="Remove one registration, or give each program one driver: set OCL_ICD_VENDORS"
+            " to a folder that holds only that driver's .icd file.",
             reference=reference,
         )
+
+
+def _clash_members(drivers: list[Driver]) -> Iterator[str]:
+    for driver in drivers:
+        if driver.registrations:
+            yield f"{driver.library} is registered by {', '.join(driver.registrations)}."
+        if llvms := _families(driver).get("LLVM"):
+            yield f"Alone, {driver.library} uses {', '.join(map(str, llvms))}."
+
+
+def _families(driver: Driver) -> dict[str, list[PurePosixPath]]:
+    """A worker's libraries, grouped by the product that they are part of."""
+    families = defaultdict(list)
+    for path in map(PurePosixPath, driver.mapped_libraries):
+        if family := _FAMILY.match(path.name):
+            families[family[1]].append(path)
+    return families
 
 
 def _duplicate(device: Device, evidence: str) -> Finding:
@@ -80,7 +104,10 @@ def _duplicates(record: Record) -> Iterator[Finding]:
         platforms = len({device.driver for device in devices})
         if platforms > 1 and (address or version):
             place = f" at PCI address {address}" if address else ""
-            yield _duplicate(devices[0], f"{platforms} platforms of one driver list it{place}.")
+            yield _duplicate(
+                devices[0],
+                f"{platforms} platforms of the same name and driver version list it{place}.",
+            )
         elif name in repeated and driver and len(driver.registrations) > 1:
             names = " and ".join(driver.registrations)
             yield _duplicate(devices[0], f"The loader lists it once for each of {names}.")
@@ -90,13 +117,7 @@ def _mixed_libraries(record: Record) -> Iterator[Finding]:
     """Only for a driver that fails: working ones load odd pairs of libraries all the time."""
     failing = {step.driver for step in health.failures(record)}
     for driver in record.drivers:
-        families: dict[str, list[PurePosixPath]] = defaultdict(list)
-        for path in map(PurePosixPath, driver.mapped_libraries):
-            if family := re.match(
-                r"lib(amdocl|pocl\.|LLVM|nvidia-opencl|igdrcl|intelocl)", path.name
-            ):
-                families[family[1]].append(path)
-        for name, paths in families.items():
+        for name, paths in _families(driver).items():
             mixed = len(paths) > 1 if name == "LLVM" else len({path.parent for path in paths}) > 1
             if mixed and driver.id in failing:
                 yield Finding(
@@ -104,39 +125,47 @@ def _mixed_libraries(record: Record) -> Iterator[Finding]:
                     severity="warning",
                     summary=f"{driver.title} loads libraries from more than one installation.",
                     evidence=[f"Mapped: {path}" for path in paths],
-                    cause="Parts of an older SDK or driver are found before the driver's own.",
-                    advice="Remove the older installation from LD_LIBRARY_PATH and /etc/ld.so.conf.d.",
+                    cause="Parts of another SDK or driver are found before the driver's own,"
+                    " which may be why it fails.",
+                    advice="Take the other installation off LD_LIBRARY_PATH and /etc/ld.so.conf.d.",
                     driver=driver.id,
                 )
 
 
+def _is_needed(record: Record, node: DeviceNode) -> bool:
+    """Not the render node of a console chip, nor one that the GPU's driver does without."""
+    if node.pci_address is None:
+        return True
+    gpu = next((gpu for gpu in record.machine.gpus if gpu.pci_address == node.pci_address), None)
+    return gpu is not None and node in health.nodes_of(record, gpu)
+
+
 def _permissions(record: Record) -> Iterator[Finding]:
-    denied = [node for node in record.machine.device_nodes if node.error in ("EACCES", "EPERM")]
+    nodes = record.machine.device_nodes
+    denied = [node for node in nodes if health.is_denied(node) and _is_needed(record, node)]
     if not denied:
         return
-    groups = sorted({node.group for node in denied if node.group not in (None, "root")}, key=str)
-    # A scheduler closes the GPUs of other jobs; beside one that works, that is no fault.
-    a_gpu_works = any(d.type == "GPU" and not d.is_software for d in health.working_devices(record))
-    by_mode = any(node.error == "EACCES" for node in denied)
-    if not by_mode:
-        cause, advice = (
-            "A container's or a batch job's device policy blocks it.",
-            "Request the GPU for this job.",
-        )
+    # Joining helps only where the group may read and write.
+    groups = {n.group for n in denied if n.group and (n.mode or "crw-rw")[4:6] == "rw"} - {"root"}
+    if all(node.error == "EPERM" for node in denied):
+        cause = "A container's or a batch job's device policy blocks it."
+        advice = "Request the GPU for this container or job."
     elif groups:
         cause = "This user is not in the node's group. A desktop login may grant what SSH does not."
-        advice = f"sudo usermod -aG {','.join(map(str, groups))} $USER, then log in again."
+        names = shlex.quote(",".join(sorted(groups)))
+        advice = f"Run `sudo usermod -aG {names} $USER`, then log in again."
     else:
-        cause, advice = (
-            "The node is closed to this user.",
-            "Give it to the group render with a udev rule, and join that group.",
-        )
+        cause = "The node is open to no group that a user can join."
+        advice = "Give it to the group render, mode 0660, with a udev rule, and join that group."
     yield Finding(
         id="device-permission",
-        severity="warning" if a_gpu_works else "fault",
+        # A scheduler closes the GPUs of other jobs; beside one that works, that is no fault.
+        severity="warning" if health.working_gpus(record) else "fault",
         summary=f"This user cannot open {', '.join(node.path for node in denied)}.",
         evidence=[
-            f"open({node.path}) gave {node.error}; it is {node.mode}, group {node.group}."
+            f"open({node.path}) gave {node.error}"
+            + (f"; its mode is {node.mode}" if node.mode else "")
+            + (f", its group {node.group}." if node.group else ".")
             for node in denied
         ],
         cause=cause,
@@ -153,7 +182,7 @@ def _unsupported(record: Record) -> Iterator[Finding]:
             yield Finding(
                 id="unsupported-gpu",
                 severity="warning",
-                summary=f"{device.title} is listed, but this driver is known not to support the chip.",
+                summary=f"{device.title} is listed, but this driver does not support the chip.",
                 evidence=[
                     f"Driver version {device.driver_version} on {device.board_name or device.name}."
                 ],
@@ -169,10 +198,10 @@ def _hidden(record: Record) -> Iterator[Finding]:
         yield Finding(
             id="loader-hides-drivers",
             severity="warning",
-            summary="Other programs in this Python environment do not see the system's drivers.",
+            summary="Programs in this conda environment do not see some of the system's drivers.",
             evidence=[f"Its own loader does not read {path}." for path in hidden],
             cause="conda's OpenCL loader reads only the environment's vendor folder.",
-            advice="conda install -c conda-forge ocl-icd-system",
+            advice="Run `conda install -c conda-forge ocl-icd-system`.",
         )
 
 
@@ -182,7 +211,7 @@ def _stuck(record: Record) -> Iterator[Finding]:
             yield Finding(
                 id="inconclusive",
                 severity="note",
-                summary=f"Some system facts are missing: asking for {step.name} ended in a {step.outcome}.",
+                summary=f"Some system facts are missing: reading {step.name} did not finish.",
                 evidence=health.step_evidence(step),
-                advice="A GPU that has stopped answering does this; see `sudo dmesg`.",
+                advice="A GPU that has stopped answering can cause this; see `sudo dmesg`.",
             )

@@ -7,7 +7,10 @@ from clprobe.record import Device, Finding, Record
 
 
 def _measured(record: Record) -> list[Device]:
-    used = {step.device for step in record.steps if step.experiment in ("host", "claims", "bench")}
+    steps = [step for step in record.steps if step.experiment in ("host", "claims", "bench")]
+    with_results = {item.device for item in record.measurements}
+    did_not_start = {step.device for step in steps if step.failed} - with_results
+    used = {step.device for step in steps} - did_not_start
     return [device for device in record.devices if device.id in used]
 
 
@@ -21,13 +24,26 @@ def findings(record: Record) -> Iterator[Finding]:
         )
     measured = _measured(record) or record.devices
     if measured and all(health.origin(record, device) == "embedded" for device in measured):
-        yield Finding(
-            id="embedded-driver",
-            severity="note",
-            summary="This ran on clprobe's embedded CPU runtime, not on a driver of the system.",
-            evidence=["It says nothing about a GPU, or about what other programs can use."],
-            advice="Install the OpenCL driver for your hardware (for a CPU, PoCL), and run again.",
-        )
+        yield _embedded(record)
+
+
+def _embedded(record: Record) -> Finding:
+    evidence = ["It says nothing about a GPU, or about what other programs can use."]
+    advice = None
+    if health.covers_all_drivers(record) and all(d.origin == "embedded" for d in record.drivers):
+        evidence.append("No other driver is registered, so other programs find no platform.")
+        evidence += [
+            f"Installed, but not registered: {path}"
+            for path in record.machine.unregistered_libraries
+        ]
+        advice = "Install or register the OpenCL driver for your hardware (for a CPU, PoCL)."
+    return Finding(
+        id="embedded-driver",
+        severity="note",
+        summary="This ran on clprobe's embedded CPU runtime, not on a driver of the system.",
+        evidence=evidence,
+        advice=advice,
+    )
 
 
 def answers(record: Record) -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from clprobe import health
+from clprobe.error_codes import PLATFORM_NOT_FOUND
 from clprobe.identity import same_hardware
 from clprobe.known_issues import Situation, explanation
 from clprobe.record import Device, Driver, Finding, Record, Severity, Step
@@ -22,7 +23,7 @@ _STEPS = {
     "launch": ("launch-failed", "Launching a kernel"),
     "read": ("read-failed", "Reading a buffer back"),
     "verify": ("wrong-result", "Checking a kernel's answer"),
-    "release": ("release-failed", "Releasing the context"),
+    "release": ("release-failed", "Releasing the context and its objects"),
 }
 _OUT_OF_HOST_MEMORY = -6
 
@@ -30,7 +31,7 @@ _OUT_OF_HOST_MEMORY = -6
 def findings(record: Record) -> Iterator[Finding]:
     seen = set()
     for step in health.failures(record):
-        if step.name == "load" and step.driver is None and step.code == -1001:
+        if step.name == "load" and step.driver is None and step.code == PLATFORM_NOT_FOUND:
             continue  # the loader's way of saying that there is no platform
         found = _finding(record, step)
         if (key := (found.id, step.driver, step.device)) not in seen:
@@ -53,19 +54,23 @@ def _finding(record: Record, step: Step) -> Finding:
     summary = f"{action} fails on {subject}."
     if step.outcome in ("crash", "hang"):
         finding_id = f"driver-{step.outcome}"
-        summary = f"{action} {'crashes' if step.outcome == 'crash' else 'hangs'} on {subject}."
+        verb = "crashes" if step.outcome == "crash" else "hangs"
+        summary = f"{action} {verb} on {subject}."
+        if step.name == "load":
+            summary = f"{f'The driver {subject}' if driver else 'A driver'} {verb} as it loads."
     elif step.name == "verify" or step.details.get("wrong_result"):
-        finding_id, summary = (
-            "wrong-result",
-            f"{subject} gives a wrong answer and reports no error.",
-        )
+        finding_id = "wrong-result"
+        summary = f"{subject} gives a wrong answer, though every call succeeds."
     cause, remedy, reference = explanation(
         Situation(record, driver, device, step), "unsupported-gpu", ""
     )
     severity: Severity = "fault"
     if finding_id == "driver-load-failed" and driver:
         summary = f"The driver {driver.title} does not load."
-        cause, remedy, severity = _load_failure(record, driver, step, cause, remedy)
+        if step.name == "registration":
+            summary = "An ICD file is malformed, so applications load no driver from it."
+        cause, remedy = _explain_load(driver, step) or (cause, remedy)
+        severity = "warning" if _is_harmless(record, driver, step) else "fault"
     if step.outcome == "hang":
         remedy = remedy or "If this machine is merely slow, allow more time with --timeout."
     advice = [health.passing_workaround(record, driver), _alternative(record, device), remedy]
@@ -76,7 +81,7 @@ def _finding(record: Record, step: Step) -> Finding:
         summary=summary,
         evidence=[*health.step_evidence(step), *_circumstances(record, driver, step)],
         cause=cause,
-        advice=" ".join(filter(None, advice)) or fallback,
+        advice="\n".join(filter(None, advice)) or fallback,
         reference=reference,
         device=step.device,
         driver=step.driver,
@@ -88,49 +93,70 @@ def _circumstances(record: Record, driver: Driver | None, step: Step) -> Iterato
     if step.code == _OUT_OF_HOST_MEMORY and free:
         yield f"{size(free)} of RAM was free."
     peers = [s for s in record.steps if (s.driver, s.experiment) == (step.driver, step.experiment)]
-    passed = [s.name for s in peers if s.device and s.device == step.device and s.outcome == "ok"]
+    own = [s for s in peers if s.device and s.device == step.device]
+    failed = {s.name for s in own if s.failed}
+    passed = [s.name for s in own if s.outcome == "ok" and s.name not in failed]
     if passed:
         yield f"These steps succeeded: {', '.join(dict.fromkeys(passed))}."
-    if driver and driver.registrations and not step.device:
-        yield f"Registered by {', '.join(driver.registrations)}."
-    for tried in record.steps:
-        if tried.experiment == "workaround" and tried.driver == step.driver and tried.failed:
-            yield f"{tried.details.get('environment')} was tried and did not help: {tried.result}."
+    if driver and step.name != "registration":
+        if driver.origin == "embedded":
+            yield "This is clprobe's embedded CPU runtime; other programs do not use it."
+        elif driver.library:
+            by = f", registered by {', '.join(driver.registrations)}" * bool(driver.registrations)
+            yield f"The driver is {driver.library}{by}."
+    yield from health.failed_workarounds(record, driver)
 
 
 def _alternative(record: Record, device: Device | None) -> str | None:
-    for other in health.verified_devices(record):
-        if device and other in same_hardware(record, device):
-            return f"Use {other.platform} {other.driver_version}, which passed every step on this device."
+    """The embedded runtime is no alternative: applications cannot reach it."""
+    for other in same_hardware(record, device) if device else []:
+        if other in health.verified_devices(record) and health.origin(record, other) != "embedded":
+            name = " ".join(filter(None, [other.platform, other.driver_version]))
+            return f"Use {name}, which passed every step on this device."
     return None
 
 
-def _load_failure(
-    record: Record, driver: Driver, step: Step, cause: str | None, remedy: str | None
-) -> tuple[str | None, str | None, Severity]:
+def _missing_library(step: Step) -> str | None:
     missing = re.match(r"(.+?): cannot open shared object file: No such", step.error or "")
-    own_library = bool(missing and missing[1] == driver.library)
-    icds = " ".join(path for path in driver.registrations if path.endswith(".icd"))
+    return missing[1] if missing else None
+
+
+def _explain_load(driver: Driver, step: Step) -> tuple[str | None, str] | None:
     if step.name == "registration":
-        remedy = "Make the file readable, with the library's name on its only line, or remove it."
-    elif own_library:
-        cause = f"{driver.library} is registered, but is not installed where the linker looks."
-        removal = f", or remove the registration: sudo rm {icds}" if icds else "."
-        remedy = f"Reinstall that driver, or give the library's full path{removal}"
-    elif missing:
-        cause = f"The driver needs {missing[1]}, which is not installed where the linker looks."
-        remedy = (
-            f"Install the package that provides {missing[1]}; `ldd {driver.library}` lists all."
+        return (
+            None,
+            "Make it a readable file with the library's name as its only line, or remove it.",
         )
-    vendor = health.library_vendor(driver.library)
-    others_work = any(
-        device.driver != driver.id and health.origin(record, device) != "embedded"
-        for device in health.working_devices(record)
-    )
-    if vendor:
-        unneeded = all(gpu.vendor != vendor for gpu in record.machine.gpus)
-    else:
-        names_nothing = own_library or (step.name == "registration" and not driver.device_count)
-        unneeded = names_nothing and not health.stranded_gpus(record)
-    stale = others_work and unneeded and driver.origin != "given"
-    return cause, remedy, "warning" if stale else "fault"
+    missing, library = _missing_library(step), driver.library or ""
+    if missing and missing != library:
+        return (
+            f"The driver needs {missing}, which is not installed where the linker looks.",
+            f"Install the package that provides {missing}."
+            f" `ldd {health.shell_path(library)}` shows whether more is missing.",
+        )
+    icds = [health.shell_path(name) for name in driver.registrations if name.endswith(".icd")]
+    undo = [f"correct or unset {name}" for name in driver.registrations if name.isupper()]
+    undo += [f"remove the registration: sudo rm {' '.join(icds)}"] * bool(icds)
+    otherwise = "".join(f", or {way}" for way in undo) + "." * (not icds)
+    if missing:
+        where = "does not exist" if "/" in library else "is not installed where the linker looks"
+        return f"{library} {where}.", f"Install that driver again{otherwise}"
+    if step.call == "dlsym" or re.search(r"ELF|file too short", step.error or ""):
+        cause = "The file is not an OpenCL driver for this architecture, or it is damaged."
+        return cause, f"Name the driver's own library{otherwise}"
+    return None
+
+
+def _is_harmless(record: Record, driver: Driver, step: Step) -> bool:
+    """A leftover registration that costs applications no device."""
+    working = [d for d in health.working_devices(record) if health.origin(record, d) != "embedded"]
+    if step.name == "registration" and driver.device_count:
+        defects = sum(s.name == "registration" and s.driver == driver.id for s in record.steps)
+        return defects < len(driver.registrations)
+    if driver.origin == "given" or all(device.driver == driver.id for device in working):
+        return False
+    if vendor := health.library_vendor(driver.library):
+        return all(gpu.vendor != vendor for gpu in record.machine.gpus)
+    missing = _missing_library(step)
+    names_nothing = step.name == "registration" or bool(missing and missing == driver.library)
+    return names_nothing and not health.stranded_gpus(record)

@@ -110,8 +110,9 @@ def device_nodes(root: Path) -> list[Facts]:
             os.close(os.open(path, os.O_RDWR | os.O_NONBLOCK))
         except OSError as error:
             node["error"] = errno.errorcode.get(error.errno or 0, str(error))
-        owner = next(root.glob(f"sys/bus/pci/devices/*/drm/{path.name}"), None)
-        nodes.append({**node, "pci_address": owner.parents[1].name if owner else None})
+        bus = root / "sys/bus/pci/devices"
+        links = [*bus.glob(f"*/drm/{path.name}"), *bus.glob(f"*/virtio*/drm/{path.name}")]
+        nodes.append({**node, "pci_address": links[0].relative_to(bus).parts[0] if links else None})
     return nodes
 
 

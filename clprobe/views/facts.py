@@ -1,5 +1,6 @@
 """The system facts that maintainers ask for."""
 
+from clprobe import health
 from clprobe.record import Gpu, Record
 from clprobe.units import size
 from clprobe.views.display import Table
@@ -7,14 +8,13 @@ from clprobe.views.display import Table
 
 def _gpu(gpu: Gpu) -> str:
     name = gpu.name or f"{gpu.vendor} GPU"
-    return (
-        f"{name} [{gpu.pci_id}] at {gpu.pci_address}, kernel driver {gpu.kernel_driver or 'none'}"
-    )
+    ids = f" [{gpu.pci_id}]" if gpu.pci_id else ""
+    holder = gpu.kernel_driver or ("unknown" if gpu.witness else "none")
+    return f"{name}{ids} at {gpu.pci_address}, kernel driver {holder}"
 
 
 def system_table(record: Record) -> Table:
     machine, source = record.machine, record.source
-    live = source.kind == "live"
     threads = f", {machine.threads} threads" if machine.threads else ""
     nodes = [f"{node.path}: {node.error or 'opens'}" for node in machine.device_nodes]
     modules = [
@@ -31,7 +31,8 @@ def system_table(record: Record) -> Table:
         "Memory": machine.memory_bytes and size(machine.memory_bytes),
         "Login": machine.login,
         "Connected displays": machine.displays,
-        "GPUs": "\n".join(map(_gpu, machine.gpus)) or ("none on the PCI bus" if live else None),
+        "GPUs": "\n".join(map(_gpu, machine.gpus))
+        or ("none on the PCI bus" if health.knows_gpus(record) else None),
         "Device nodes": "\n".join(nodes),
         "Kernel modules": ", ".join(modules),
         "Kernel log": "\n".join(machine.kernel_log),

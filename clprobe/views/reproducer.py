@@ -1,20 +1,15 @@
 """A standalone C program for a start-up failure or a bandwidth collapse."""
 
 from clprobe import health
-from clprobe.record import Finding, Record
+from clprobe.record import Driver, Finding, Record
 from clprobe.resources import DATA
 from clprobe.views.display import Page, listing, remark
 from clprobe.views.startup import STEPS
 
 COMPILE = "cc -O2 reproduce.c -o reproduce -l:libOpenCL.so.1"
-_START_UP = {
-    "driver-crash",
-    "driver-hang",
-    "wrong-result",
-    "no-device",
-    "no-platform",
-    "drivers-clash",
-}
+# Measuring probes start as the program does, but build and launch other kernels.
+_MEASURING = ("host", "claims", "bench")
+_COMMON_STEPS = ("load", "list", "context", "queue")
 
 
 def _c_string(text: str) -> str:
@@ -27,44 +22,62 @@ def _c_string(text: str) -> str:
     )
 
 
-def _template(record: Record, finding: Finding) -> str | None:
-    if finding.id == "host-bandwidth-collapse":
-        return "collapse.c"
-    own = [step for step in health.failures(record) if step.driver == finding.driver]
-    in_start_up = not own or any(step.name in STEPS for step in own)
-    return (
-        "startup.c"
-        if in_start_up and (finding.id in _START_UP or finding.id.endswith("-failed"))
-        else None
+def _fails_in_start_up(record: Record, finding: Finding) -> bool:
+    if finding.id in ("no-platform", "no-device") and not record.devices:
+        return True
+    if finding.id not in ("driver-crash", "driver-hang", "wrong-result", "no-device") and (
+        not finding.id.endswith("-failed")
+    ):
+        return False
+    return any(
+        step.name in (_COMMON_STEPS if step.experiment in _MEASURING else STEPS)
+        for step in health.failures(record)
+        if (step.driver, step.device) == (finding.driver, finding.device)
     )
 
 
+def _clashing(record: Record) -> tuple[list[Driver], int]:
+    """The fewest drivers that fail together, and how many devices they offer alone."""
+    failed = [s.names("drivers") for s in record.steps if s.experiment == "together" and s.failed]
+    drivers = [driver for driver in record.drivers if driver.id in min(failed, key=len)]
+    return drivers, sum(driver.device_count or 0 for driver in drivers)
+
+
+def _program(record: Record, finding: Finding, template: str) -> str:
+    device = record.device(finding.device)
+    driver = record.driver(finding.driver or (device.driver if device else None))
+    libraries, least = [driver.library if driver else None], 1
+    if finding.id == "drivers-clash":
+        drivers, least = _clashing(record)
+        libraries = [d.library for d in drivers for _ in range(len(d.registrations) or 1)]
+    elif not driver and record.setting("selection", "drivers"):
+        libraries = [driver.library for driver in health.chosen_drivers(record)]
+    seconds = record.setting("host", "seconds")
+    lines = [
+        f"/* Reproduces clprobe's finding {finding.id}. Build and run:",
+        f" *   {COMPILE} && ./reproduce",
+        " * An argument names another driver library. No OpenCL headers are needed. */",
+        "#define DRIVERS " + "".join(f"{_c_string(name)}, " for name in libraries if name) + "NULL",
+        f"#define DEVICE {_c_string(device.name or '' if device else '')}",
+        f"#define LEAST_DEVICES {max(least, 1)}",
+    ]
+    if template == "collapse.c":
+        lines.append(f"#define SECONDS {seconds if isinstance(seconds, int | float) else 7:g}")
+    sources = [DATA / "reproducers" / name for name in ("common.c", template)]
+    return "\n".join([*lines, *(path.read_text(encoding="utf-8") for path in sources)])
+
+
 def reproducer(record: Record) -> str | None:
-    """The program for the worst finding that has one."""
+    """The program for the first fault that has one."""
     if record.source.kind == "comparison":
         return None
     for finding in record.findings:
-        if finding.severity == "fault" and (template := _template(record, finding)):
-            device, driver = record.device(finding.device), record.driver(finding.driver)
-            driver = driver or record.driver(device.driver if device else None)
-            parts = [
-                (DATA / "reproducers" / name).read_text(encoding="utf-8")
-                for name in ("common.c", template)
-            ]
-            seconds = record.setting("host", "seconds")
-            return "\n".join(
-                [
-                    f"/* Reproduces clprobe's finding {finding.id}. Build and run:\n *   {COMPILE} && ./reproduce",
-                    " * An argument names another driver library. No OpenCL headers are needed. */",
-                    f"#define DRIVER {_c_string(driver.library or '' if driver else '')}",
-                    f"#define DEVICE {_c_string(device.name or '' if device else '')}",
-                    *(
-                        [f"#define SECONDS {seconds if isinstance(seconds, int | float) else 7:g}"]
-                        * (template == "collapse.c")
-                    ),
-                    *parts,
-                ]
-            )
+        if finding.severity != "fault":
+            continue
+        if finding.id == "host-bandwidth-collapse":
+            return _program(record, finding, "collapse.c")
+        if finding.id == "drivers-clash" or _fails_in_start_up(record, finding):
+            return _program(record, finding, "startup.c")
     return None
 
 

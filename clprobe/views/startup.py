@@ -25,27 +25,29 @@ def step_cell(step: Step | None, times: bool) -> str:
             "ok" if step.seconds is None or not times else f"ok\n{step.seconds * 1000:,.0f}\xa0ms"
         )
     return (
-        "–"
+        "\N{EN DASH}"
         if step.outcome == "skipped"
         else f"{step.outcome} {step.signal or step.code or ''}".strip()
     )
 
 
 def matrix(record: Record, times: bool = True) -> Table:
-    table = Table("Start-up steps", ["driver and device", *STEPS], empty="No driver was tested.")
+    table = Table("Start-up steps", ["device (driver)", *STEPS], empty="No driver was tested.")
     steps = [step for step in record.steps if step.experiment in ("list", "check")]
     if not any(step.experiment == "check" for step in steps):
         return table
     latest = {(step.driver, step.device, step.name): step for step in steps}
+    tested, selected = {step.device for step in steps}, record.setting("selection", "device")
     for driver in record.drivers:
         devices = [device for device in record.devices if device.driver == driver.id]
-        rows = {device.id: f"{driver.title}: {device.name}" for device in devices}
-        for device_id, title in (rows or {"": f"{driver.title} (no device)"}).items():
+        rows = {device.id: device.title for device in devices}
+        alone = driver.title + " (no device)" * (driver.device_count == 0)
+        for device_id, title in (rows or {"": alone}).items():
             found = [
                 latest.get((driver.id, device_id, name), latest.get((driver.id, None, name)))
                 for name in STEPS
             ]
-            if any(found):
+            if any(found) and (device_id in tested or not (devices and selected)):
                 table.rows.append([title, *(step_cell(step, times) for step in found)])
     return table
 

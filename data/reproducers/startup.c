@@ -10,13 +10,11 @@ int clEnqueueReadBuffer(handle, handle, unsigned, size_t, size_t, void *, unsign
 int clReleaseKernel(handle), clReleaseProgram(handle), clReleaseMemObject(handle);
 int clReleaseCommandQueue(handle);
 
-static int build(handle program, handle device)
+static void show_log(handle program, handle device)
 {
     static char log[1 << 16];
-    int code = clBuildProgram(program, 1, &device, "", NULL, NULL);
-    if (code && !clGetProgramBuildInfo(program, device, 0x1183 /* the log */, sizeof log, log, NULL))
+    if (error && !clGetProgramBuildInfo(program, device, 0x1183 /* the log */, sizeof log, log, NULL))
         puts(log);
-    return code;
 }
 
 int main(int argc, char **argv)
@@ -32,7 +30,7 @@ int main(int argc, char **argv)
         STEP(queue = clCreateCommandQueue(context, devices[d], 0, &error));
         STEP(buffer = clCreateBuffer(context, 1 | 32 /* read-write, copy */, sizeof data, data, &error));
         STEP(program = clCreateProgramWithSource(context, 1, &source, NULL, &error));
-        STEP(error = build(program, devices[d]));
+        STEP(error = clBuildProgram(program, 1, &devices[d], "", NULL, NULL); show_log(program, devices[d]));
         STEP(kernel = clCreateKernel(program, "add", &error));
         STEP(error = clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
         STEP(error = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL));
@@ -41,8 +39,11 @@ int main(int argc, char **argv)
             printf("FAILED: the answer is %u, not 42\n", data[255]);
             return 1;
         }
-        STEP(error = clReleaseKernel(kernel) | clReleaseProgram(program) | clReleaseMemObject(buffer));
-        STEP(error = clReleaseCommandQueue(queue) | clReleaseContext(context));
+        STEP(error = clReleaseKernel(kernel));
+        STEP(error = clReleaseProgram(program));
+        STEP(error = clReleaseMemObject(buffer));
+        STEP(error = clReleaseCommandQueue(queue));
+        STEP(error = clReleaseContext(context));
     }
     puts("passed");
     return 0;

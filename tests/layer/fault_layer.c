@@ -2,6 +2,7 @@
  *
  *   FAULT=STEP:KIND    STEP: load list context queue buffer build launch read release
  *                      KIND: crash, hang, an error code such as -6, or (launch, read) skip
+ *   FAULT_MARK=FILE    create this file as a hang begins
  *   FAULT_COLLAPSE=FACTOR:DELAY[:sleep]   slow the context-creating thread until release
  *   FAULT_UNITS=N, FAULT_MEMORY=BYTES     report these figures
  *   FAULT_SLOWDOWN=N   run every kernel N times, and time it as one
@@ -54,6 +55,8 @@ static int fault(const char *step)
     fprintf(stderr, "fault layer: %s\n", spec);
     if (!strcmp(kind, "crash"))
         raise(SIGSEGV);
+    if (!strcmp(kind, "hang") && getenv("FAULT_MARK"))
+        fclose(fopen(getenv("FAULT_MARK"), "w"));
     while (!strcmp(kind, "hang"))
         pause();
     return strcmp(kind, "skip") ? atoi(kind) : SKIP;

@@ -1,0 +1,28 @@
+import os
+
+import pytest
+
+from tests.startup.machines import Machine
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path, monkeypatch):
+    """Every test starts on a machine with no GPU and no registered driver."""
+    for name in list(os.environ):
+        if name.startswith(("OCL_ICD_", "OPENCL_", "RUSTICL_", "LP_CL")):
+            monkeypatch.delenv(name)
+    fake = Machine(tmp_path)
+    monkeypatch.setenv("CLPROBE_SYSROOT", str(fake.root))
+    monkeypatch.setenv("OPENCL_VENDOR_PATH", str(fake.vendors))
+    monkeypatch.setenv("TEST_MARK", str(tmp_path))
+    return fake
+
+
+@pytest.fixture
+def no_embedded(monkeypatch):
+    monkeypatch.setattr("clprobe.drivers._in_python_environment", list)
+
+
+@pytest.fixture
+def layered(layer, monkeypatch):
+    monkeypatch.setenv("OPENCL_LAYERS", layer["OPENCL_LAYERS"])
