@@ -63,7 +63,8 @@ class _FirstProgram:
         cl.enqueue_copy(self.made["queue"], self.answer, self.made["buffer"])
 
     def verify(self) -> None:
-        expected = self.data * np.uint32(3) + np.arange(_ITEMS, dtype=np.uint32) + self.salt
+        given, items = self.data >> 24, np.arange(_ITEMS, dtype=np.uint32)
+        expected = (given << 24) | ((given * np.uint32(3) + items + self.salt) & 0xFFFFFF)
         if wrong := np.count_nonzero(self.answer != expected):
             untouched = np.array_equal(self.answer, self.data)
             how = "; the buffer is unchanged, as if the kernel never ran" if untouched else ""
