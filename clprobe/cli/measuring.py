@@ -23,7 +23,7 @@ def check(
     probe = Investigation(
         driver=driver, device=device, timeout=timeout, save=save, overwrite=overwrite
     )
-    measure(probe, probe.check, as_json, lambda record: [startup.matrix(record, times=False)])
+    measure(probe, probe.check, as_json, startup.narrow_matrices)
 
 
 def host(

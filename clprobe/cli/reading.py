@@ -20,7 +20,7 @@ def tables(record: Record) -> Iterator[Table]:
     for name in (name for name, content in views.items() if content):
         yield from import_module(f"clprobe.views.{name}").tables(record)
     yield facts.devices_table(record)
-    yield startup.matrix(record, times=False)
+    yield from startup.narrow_matrices(record)
     yield claims.witness_table(record)
     yield benchmark.results_table(record)
 

@@ -15,20 +15,19 @@ STEPS = [
     "verify",
     "release",
 ]
+_DEVICES_ACROSS = 4
 
 
 def step_cell(step: Step | None, times: bool) -> str:
     if step is None:
         return ""
-    if step.outcome == "ok":
-        return (
-            "ok" if step.seconds is None or not times else f"ok\n{step.seconds * 1000:,.0f}\xa0ms"
-        )
-    return (
-        "\N{EN DASH}"
-        if step.outcome == "skipped"
-        else f"{step.outcome} {step.signal or step.code or ''}".strip()
-    )
+    if step.outcome == "skipped":
+        return "\N{EN DASH}"
+    if step.outcome != "ok":
+        return f"{step.outcome} {step.signal or step.code or ''}".strip()
+    if step.seconds is None or not times:
+        return "ok"
+    return f"ok\n{step.seconds * 1000:,.0f}\xa0ms" if step.seconds >= 0.001 else "ok\n<1\xa0ms"
 
 
 def matrix(record: Record, times: bool = True) -> Table:
@@ -52,9 +51,20 @@ def matrix(record: Record, times: bool = True) -> Table:
     return table
 
 
+def narrow_matrices(record: Record) -> list[Table]:
+    """The matrix for a terminal of 80 columns: steps run down, and a few devices across."""
+    rows = matrix(record, times=False).rows
+    tables = []
+    for first in range(0, len(rows), _DEVICES_ACROSS):
+        titles, *cells = zip(*rows[first : first + _DEVICES_ACROSS], strict=True)
+        by_step = [[name, *row] for name, row in zip(STEPS, cells, strict=True) if any(row)]
+        tables.append(Table("Start-up steps", ["step", *map(str, titles)], list(by_step)))
+    return tables
+
+
 def trials_table(record: Record) -> Table:
     """Workarounds that were tried, and drivers that were loaded together."""
-    table = Table("Further trials", ["trial", "result", "devices listed"], empty="None was needed.")
+    table = Table("Further trials", ["trial", "result", "devices listed"], empty="None was made.")
     titles = {driver.id: driver.title for driver in record.drivers}
     for step in record.steps:
         if step.experiment == "workaround":
@@ -83,4 +93,4 @@ def logs(record: Record) -> Page:
             pages.append(
                 listing(f"Libraries mapped by {driver.title}", "\n".join(driver.mapped_libraries))
             )
-    return joined(pages, "No driver wrote anything.")
+    return joined(pages, "The record holds no log and no list of libraries.")
