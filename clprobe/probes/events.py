@@ -11,6 +11,13 @@ from typing import Any, TextIO
 
 from clprobe.error_codes import error_name
 
+# Where pyopencl names its own constructor, a driver's maintainer needs the OpenCL call.
+_CALLS = {
+    "Context": "clCreateContext",
+    "CommandQueue": "clCreateCommandQueue",
+    "create_buffer": "clCreateBuffer",
+}
+
 _pipe: TextIO
 _origin: float | None = None
 
@@ -94,7 +101,7 @@ def _as_driver_error(error: Exception) -> DriverError:
         return error
     opencl = sys.modules.get("pyopencl")
     if opencl and isinstance(error, opencl.Error):
-        return DriverError(call=error.routine, code=error.code)
+        return DriverError(call=_CALLS.get(error.routine, error.routine), code=error.code)
     raise error
 
 

@@ -55,7 +55,7 @@ def _nothing_to_run_on(record: Record, stranded: list[Gpu]) -> Finding | None:
     if platforms and all(driver.device_count != 0 for driver in platforms):
         return None  # listing failed, and that step has its own finding
     if record.setting("selection", "drivers"):
-        summary = f"{' and '.join(driver.title for driver in drivers)}: no device is offered."
+        summary = f"No device is offered by {' or '.join(driver.title for driver in drivers)}."
     elif platforms:
         summary = "No OpenCL platform offers applications a device."
     else:

@@ -182,7 +182,7 @@ def _unsupported(record: Record) -> Iterator[Finding]:
             yield Finding(
                 id="unsupported-gpu",
                 severity="warning",
-                summary=f"{device.title} is listed, but this driver does not support the chip.",
+                summary=f"{device.title} is listed by a driver known not to support the chip.",
                 evidence=[
                     f"Driver version {device.driver_version} on {device.board_name or device.name}."
                 ],

@@ -64,4 +64,6 @@ def answers(record: Record) -> Iterator[str]:
         and source.complete
         and {"host", "claims", "bench"} & {*source.settings}
     ):
-        yield "Nothing was measured: no working device was reached (simulators need --driver)."
+        has_simulator = any(device.is_software for device in record.devices)
+        hint = " A simulator is measured only when --driver names it." * has_simulator
+        yield f"Nothing was measured: no working device was reached.{hint}"

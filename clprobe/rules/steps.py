@@ -68,7 +68,7 @@ def _finding(record: Record, step: Step) -> Finding:
     if finding_id == "driver-load-failed" and driver:
         summary = f"The driver {driver.title} does not load."
         if step.name == "registration":
-            summary = "An ICD file is malformed, so applications load no driver from it."
+            summary = "An ICD file is unusable, so applications load no driver from it."
         cause, remedy = _explain_load(driver, step) or (cause, remedy)
         severity = "warning" if _is_harmless(record, driver, step) else "fault"
     if step.outcome == "hang":

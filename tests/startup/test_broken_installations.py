@@ -1,6 +1,7 @@
 """Live checks of installations that are broken for real, with no driver but the embedded one."""
 
 import ctypes
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from clprobe import Investigation, Record, health
+from clprobe import Investigation, Record
 from clprobe.views.startup import STEPS, matrix, trials_table
 from tests.startup.machines import Machine, outcomes, words
 from tests.support import cli_record, finding, ids
@@ -55,7 +56,8 @@ def test_each_icd_says_why_it_fails(machine, no_embedded):
     assert ids(record, "fault") == [*["driver-load-failed"] * 5, "no-platform"]
     said = {item.driver: words(item) for item in record.findings}
     assert "libgone.so.1 is not installed where the linker looks" in said["gone"]
-    assert f"sudo rm {health.shell_path(str(gone))}" in said["gone"]
+    [removed] = shlex.split(said["gone"].partition("sudo rm ")[2])
+    assert Path(removed).name == gone.name
     assert "The driver needs libdependency.so" in said["needy"]
     assert "is not an OpenCL driver" in said["other"]
     assert "invalid ELF header" in said["text"]

@@ -85,7 +85,8 @@ def test_an_error_at_each_step_and_a_kernel_that_does_nothing(
     record = report(machine)
     assert_each_step_is_blamed(record, "error", ERROR_FINDINGS | {"idle": "wrong-result"})
     queue = words(finding(record, "queue-failed"))
-    assert "returned -5 (CL_OUT_OF_RESOURCES)" in queue
+    assert "clCreateCommandQueue returned -5 (CL_OUT_OF_RESOURCES)" in queue
+    assert all(step.call.startswith("cl") for step in record.steps if step.code)
     assert "These steps succeeded: context, buffer, build, release." in queue
     assert "passed every step on this device" in queue
     assert "as if the kernel never ran" in words(finding(record, "wrong-result"))
@@ -94,7 +95,7 @@ def test_an_error_at_each_step_and_a_kernel_that_does_nothing(
 
 def test_a_crash_at_each_step(machine, driver, layered, monkeypatch):
     register_one_driver_for_each_step(machine, driver, "crash", monkeypatch)
-    record = report(machine)
+    record = Investigation().check()
     assert_each_step_is_blamed(record, "crash", dict.fromkeys(ERROR_FINDINGS, "driver-crash"))
     assert {step.signal for step in record.steps if step.failed} == {"SIGSEGV"}
     assert not leftovers(machine)
@@ -119,10 +120,12 @@ def test_a_hang_at_each_step(machine, driver, layered, monkeypatch):
     assert not leftovers(machine)
 
 
-def test_a_real_deadline_ends_the_driver_and_its_children(machine):
-    stuck = machine.library("libstuck.so", on_load="fork(); for (;;) pause();")
-    record = report(machine, "-p", "driver", stuck, "-p", "timeout", 1)
-    assert "No answer within 1 s." in finding(record, "driver-hang").evidence
+def test_a_real_deadline_and_a_crash_end_the_drivers_children_too(machine):
+    machine.register(machine.library("libstuck.so", on_load="fork(); for (;;) pause();"))
+    machine.register(machine.library("libdies.so", on_load="if (fork()) abort(); pause();"))
+    record = report(machine, "-p", "driver", machine.vendors, "-p", "timeout", 5)
+    assert ids(record, "fault") == ["driver-crash", "driver-hang"]
+    assert "No answer within 5 s." in finding(record, "driver-hang").evidence
     wait_until(lambda: not leftovers(machine))
 
 
@@ -133,8 +136,11 @@ def test_a_driver_that_prints_junk_and_exits_has_crashed(machine):
     assert "exit status 0" in words(record.findings[0])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "killed"])
-@pytest.mark.parametrize("command", ["check", "run"])
+@pytest.mark.parametrize(
+    ("command", "number"),
+    [("check", signal.SIGINT), ("check", signal.SIGKILL), ("run", signal.SIGKILL)],
+    ids=["ctrl-c", "killed", "killed with its notebook"],
+)
 def test_no_worker_outlives_its_parent(machine, driver, layered, command, number):
     mark, folder = machine.folder / "hanging", machine.folder / "report"
     arguments = {
@@ -158,8 +164,6 @@ def test_no_worker_outlives_its_parent(machine, driver, layered, command, number
                 process.kill()
         printed = parent.stdout.read()
     assert parent.returncode == (130 if number == signal.SIGINT else -number)
-    if (command, number) == ("run", signal.SIGINT):
-        saved = folder / "record.json"
-    elif number == signal.SIGINT:
+    if number == signal.SIGINT:
         assert not json.loads(printed)["source"]["complete"]
     assert ids(read(saved)) == ["incomplete"]

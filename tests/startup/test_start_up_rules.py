@@ -7,7 +7,7 @@ import pytest
 from clprobe import example, judge, known_issues
 from clprobe.record import Device, DeviceNode, Driver, Gpu, Machine, Measurement, Step
 from clprobe.resources import DATA
-from clprobe.views.startup import STEPS, matrix
+from clprobe.views.startup import STEPS, matrix, narrow_matrices
 from tests.startup.machines import words
 from tests.support import finding, ids, synthetic
 
@@ -328,6 +328,16 @@ def test_case_b():
     assert [row[4] for row in matrix(record).rows] == ["error -6"]
     record.devices[1].driver_version = "2527.3"
     assert "unsupported-gpu" not in ids(judge(record))
+
+
+def test_the_terminals_matrix_holds_every_device_in_narrow_tables():
+    record = checked()
+    for number in range(4):
+        add_driver(record, f"Platform {number}", "lib.so", "CPU")
+    first, second = narrow_matrices(fail(record, "queue", code=-6))
+    assert [*first.columns[1:], *second.columns[1:]] == [device.title for device in record.devices]
+    assert second.rows[STEPS.index("queue")] == ["queue", "error -6"]
+    assert narrow_matrices(synthetic()) == []
 
 
 def test_every_known_issue_is_complete():
