@@ -1,21 +1,31 @@
 """Drivers installed side by side."""
 
+import os
+
 import pytest
 
 from clprobe import Investigation, UsageError, read
 from clprobe.rules import answers
 from tests.compare.made_up import differences
 from tests.compare.twin import build_twin
-from tests.support import cli_record, external_driver, finding, ids
+from tests.support import external_driver, finding, ids
 
 
-def test_a_slowed_driver_is_a_regression(driver, layer, tmp_path):
+@pytest.fixture
+def one_cpu():
+    """Workers inherit it, so a benchmark that is sized by time costs less."""
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cpus)})
+    yield
+    os.sched_setaffinity(0, cpus)
+
+
+def test_a_slowed_driver_is_a_regression(driver, layer, one_cpu, tmp_path, monkeypatch):
     twin = build_twin(driver, tmp_path)
-    slowed = {"FAULT_SLOWDOWN": "16", "FAULT_DRIVER": twin.name}
-    options = ["--rounds", 1, "--no-host-bandwidth", "--timeout", 120]
-    result = cli_record(
-        "compare", "--driver", driver, "--driver", twin, *options, env=layer | slowed
-    )
+    for name, value in (layer | {"FAULT_SLOWDOWN": "12", "FAULT_DRIVER": twin.name}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(Investigation, "claims", lambda probe: None)  # slow, and beside the point
+    result = Investigation(driver=[driver, twin], timeout=120).compare(rounds=1, host=False)
     assert result.source.complete and not any(item.has_fault for item in result.inputs)
     fp32 = next(each for each in differences(result) if each.name == "fp32")
     assert fp32.ratio < 0.5
