@@ -35,15 +35,18 @@ __kernel void JOIN(copy_, WIDTH)(__global const VECTOR *restrict from,
         to[i] = from[i];
 }
 
-/* Reads the buffer's four quarters at once, and writes only one sum for each group. */
+/* Loads four vectors a turn, from one stream or from the buffer's four quarters, and writes only
+ * one sum for each group. */
 __kernel void JOIN(read_, WIDTH)(__global const VECTOR *restrict data,
-                                 __global uint *restrict sums, uint turns, uint salt)
+                                 __global uint *restrict sums, uint turns, uint streams, uint salt)
 {
     __local uint total;
-    size_t i = FIRST(turns), quarter = get_global_size(0) * turns;
+    uint per_stream = streams == 1 ? 4 : 1;
+    size_t i = FIRST(turns * per_stream);
+    size_t gap = streams == 1 ? get_local_size(0) : get_global_size(0) * turns;
     VECTOR sum = 0;
-    for (uint turn = 0; turn < turns; turn++, i += get_local_size(0))
-        sum += data[i] + data[i + quarter] + data[i + 2 * quarter] + data[i + 3 * quarter];
+    for (uint turn = 0; turn < turns; turn++, i += get_local_size(0) * per_stream)
+        sum += data[i] + data[i + gap] + data[i + 2 * gap] + data[i + 3 * gap];
     if (get_local_id(0) == 0)
         total = salt;
     barrier(CLK_LOCAL_MEM_FENCE);

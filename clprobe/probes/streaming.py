@@ -29,6 +29,7 @@ class Layout:
     width: int
     group: int
     turns: int  # vectors that each item takes from a run
+    streams: int = 1  # reads alone can have 4, a quarter of the buffer apart
 
     @property
     def run_words(self) -> int:
@@ -47,14 +48,13 @@ class Streaming:
         for width in self._widths:
             most = self._rig.largest_group(f"{operation}_{width}")
             if self._rig.is_cpu:
-                groups = (
-                    [1, min(most, 2)] if (operation, width) == ("read", self._widths[0]) else [1]
-                )
-                found += [Layout(width, group, 65536 // width // group) for group in groups]
+                # Some prefetchers want several streams; on others they collide in the cache.
+                counts = (1, 4) if (operation, width) == ("read", self._widths[0]) else (1,)
+                found += [Layout(width, 1, 65536 // width, streams) for streams in counts]
             else:
-                turns = (2, 1) if operation == "read" else (1,)
+                shapes = [(2, 4), (1, 4)] if operation == "read" else [(1, 1)]
                 groups = [most, max(most // 4, 1)]
-                found += [Layout(width, group, each) for group in groups for each in turns]
+                found += [Layout(width, group, *shape) for group in groups for shape in shapes]
         return list(dict.fromkeys(found))
 
     def _bound(self, operation: str, layout: Layout, words: int, *arguments: object) -> Enqueue:
@@ -89,12 +89,13 @@ class Streaming:
         groups = quarter // layout.run_words
         if self._sums.size < 4 * groups:
             self._sums = self._rig.buffer(4 * groups)
-        arguments = buffer, self._sums, np.uint32(layout.turns)
+        arguments = buffer, self._sums, np.uint32(layout.turns), np.uint32(layout.streams)
         if lead_in:
             self._bound("read", layout, quarter, *arguments, fresh_salt())()
         seconds = self._launch("read", layout, quarter, *arguments, salt)
-        starts = np.arange(4 * groups, dtype=np.uint32) * np.uint32(layout.run_words)
-        runs = _run_sums(starts, layout.run_words, seed).reshape(4, groups)
+        length = layout.run_words * 4 // layout.streams
+        starts = np.arange(layout.streams * groups, dtype=np.uint32) * np.uint32(length)
+        runs = _run_sums(starts, length, seed).reshape(layout.streams, groups)
         expected = runs.sum(axis=0, dtype=np.uint32) + salt
         require_equal(self._rig.download(self._sums, groups), expected, "reading a pattern back")
         return seconds
