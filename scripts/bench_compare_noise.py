@@ -1,6 +1,6 @@
 """Counts `regression` for a driver against itself, and against itself slowed by the fault layer.
 
-Usage: python scripts/bench_compare_noise.py [--driver D] [--runs N] [--rounds N] [--slowdown N]
+Usage: python scripts/bench_compare_noise.py [--driver D] [--runs N] [--slowdown N] [COMPARE FLAGS]
 
 It fails on any regression of the first kind, and on any run without one of the second.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from clprobe import Investigation, defaults
+from clprobe import Investigation
 from clprobe.analysis.lineup import main_device
 from tests.compare.twin import build_twin
 from tests.layer import build_layer
@@ -31,8 +31,10 @@ def library_of(selector: str | None) -> str:
     return str(Path(driver.library).expanduser())
 
 
-def regressions(first: str, second: str, rounds: int, environment: dict[str, str]) -> list[str]:
-    command = [sys.executable, "-m", "clprobe", "compare", "--json", "--rounds", str(rounds)]
+def regressions(
+    first: str, second: str, flags: list[str], environment: dict[str, str]
+) -> list[str]:
+    command = [sys.executable, "-m", "clprobe", "compare", "--json", *flags]
     command += ["--driver", first, "--driver", second]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode not in (0, 1):
@@ -46,9 +48,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--driver")
     parser.add_argument("--runs", type=int, default=10)
-    parser.add_argument("--rounds", type=int, default=defaults.COMPARE_ROUNDS)
     parser.add_argument("--slowdown", type=int, default=2)
-    options = parser.parse_args()
+    options, flags = parser.parse_known_args()
     library = library_of(options.driver)
     counts = []
     with tempfile.TemporaryDirectory() as folder:
@@ -61,7 +62,7 @@ def main() -> int:
         for name, (second, environment) in cases.items():
             counts.append(0)
             for run in range(1, options.runs + 1):
-                found = regressions(library, second, options.rounds, environment)
+                found = regressions(library, second, flags, environment)
                 # A slowed driver that is blamed for something else has not been caught.
                 counts[-1] += any(not environment or " is slower " in line for line in found)
                 print(f"{name}, run {run}:", *found or ["no regression"], sep="\n  ", flush=True)

@@ -1,5 +1,6 @@
 """The `clprobe` command. Each subcommand is a thin call on the public functions."""
 
+import gc
 import signal
 import sys
 import traceback
@@ -83,4 +84,6 @@ def main() -> None:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     to_stderr()
-    sys.exit(_dispatch(sys.argv[1:] or ["--help"]))
+    status = _dispatch(sys.argv[1:] or ["--help"])
+    gc.freeze()  # collecting every module on the way out takes a tenth of a second
+    sys.exit(status)

@@ -131,7 +131,8 @@ class Benchmark:
         shapes = []
         for variant in [each for each in self._variants if each.precision == precision]:
             most = self.rig.largest_group(variant.name)
-            groups = [min(most, 16)] if self.rig.is_cpu else [min(most, 256), most]
+            # PoCL 7.1 halves its speed when a group holds several items; others need several.
+            groups = [1, min(most, 16)] if self.rig.is_cpu else [min(most, 256), most]
             items = units * (2048 if self.rig.is_cpu else 4096)
             first = self._arithmetic.sized(
                 Shape(variant, groups[0]), seconds, max(items // groups[0], 1)

@@ -21,7 +21,7 @@ _MOST_CURVES = 6
 _MOST_BARS = 44
 _MOST_COLUMNS = 12  # versions side by side; more go into one cell
 _MOST_LINES = 12
-_LONGEST_VALUE = 1000
+_LONGEST_VALUE = 400
 
 
 def _numbered(lineup: list[Stage]) -> list[str]:

@@ -67,7 +67,7 @@ static int fault(const char *step)
     do { int code = fault(step); if (code) { if (error) *error = code; return NULL; } } while (0)
 
 /* The collapse: a timer signal takes all but one part in FACTOR of the thread's time. */
-static const long RUN_NS = 500000;
+static const long RUN_NS = 2000000; /* shorter, and the signal itself would add to FACTOR */
 static timer_t timer;
 static long stall_ns;
 static int sleeps, references;
