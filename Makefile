@@ -1,6 +1,10 @@
 # Each target makes its own environment; it needs only Python 3.11+, make and, for tests, cc.
 PYTHON ?= python3
 NOTEBOOK ?= triage
+# pip is told not to compile, which halves its time; Python then compiles only what is used.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL = .venv/bin/pip install --quiet --no-compile --editable
+PYTEST = .venv/bin/pytest -n 3 --dist loadfile
 
 .PHONY: report lab test test-all lint clean
 
@@ -12,11 +16,11 @@ lab: .venv/.ready
 	.venv/bin/clprobe lab $(ARGS)
 
 test: .venv/.ready-dev
-	.venv/bin/pytest -n auto --maxprocesses 4 -m "not system" $(ARGS)
+	$(PYTEST) -m "not system" $(ARGS)
 
 # Adds the tests that need other drivers, Chromium and sshd; .ci/run shows how to install them.
 test-all: .venv/.ready-dev
-	.venv/bin/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.ready-dev
 	.venv/bin/ruff check .
@@ -31,9 +35,9 @@ clean:
 	$(PYTHON) -m venv .venv
 
 .venv/.ready: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install --quiet --editable '.[cpu]'
+	$(INSTALL) '.[cpu]'
 	@touch $@
 
 .venv/.ready-dev: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install --quiet --editable '.[cpu,dev]'
+	$(INSTALL) '.[cpu,dev]'
 	@touch $@ .venv/.ready

@@ -1,8 +1,18 @@
+import signal
+
 import pytest
 
 from clprobe import Investigation
 from clprobe.drivers import discover
 from tests.layer import build_layer
+
+
+@pytest.fixture(scope="session", autouse=True)
+def deliverable_signals():
+    """A background job, or one under nohup, ignores these, and so would the commands under test."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)  # unlike ignoring, a handler is not inherited
 
 
 @pytest.fixture(scope="session")
