@@ -85,6 +85,13 @@ def registered() -> list[Installed]:
     return [*found, Installed(resolve_library(vendors), "system", ["OCL_ICD_VENDORS"])]
 
 
+def ignored_variables() -> list[str]:
+    """OCL_ICD_FILENAMES, if it is set and the system's loader does not hold that name."""
+    name, loader = "OCL_ICD_FILENAMES", Path(resolve_library("libOpenCL.so.1"))
+    ignored = os.environ.get(name) and loader.is_file() and name.encode() not in loader.read_bytes()
+    return [name] if ignored else []
+
+
 def merge(found: list[Installed]) -> list[Installed]:
     """One entry for each library, each with a short id."""
     merged: dict[str, Installed] = {}

@@ -145,4 +145,6 @@ def telling_lines(text: str | None, most: int = 4) -> str:
 def step_evidence(step: Step) -> list[str]:
     logs = {"Build log": telling_lines(step.log), "Standard error": telling_lines(step.stderr)}
     result = re.sub(r"^(the|no) ", lambda word: word[0].capitalize(), step.result)
-    return [f"{result}.", *(f"{name}: {text}" for name, text in logs.items() if text)]
+    lines = [f"{name}: {text}" for name, text in logs.items() if text]
+    # A paste may show no more than that the step failed, which the summary says.
+    return lines if result == step.outcome else [f"{result}.", *lines]

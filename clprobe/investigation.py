@@ -15,7 +15,7 @@ from clprobe.parameters import checked
 from clprobe.reading import read
 from clprobe.record import Record, Source, store
 from clprobe.record.recorder import Recorder
-from clprobe.rules import judge
+from clprobe.rules import judge, provenance
 
 Pathlike = str | os.PathLike[str]
 
@@ -93,6 +93,8 @@ class Investigation:
 
         `expect` holds what you know to be true, such as "compute-units=36" or "memory=6GiB".
         """
+        if fill_limit_gib is not None and not fill_memory:
+            raise UsageError("a fill limit needs --fill-memory (the parameter fill_memory)")
         if self.is_replay and expect:
             expectations.state(self.record, expect, self._device)
             judge(self.record)
@@ -160,7 +162,7 @@ class Investigation:
         from clprobe import comparison
 
         if self.is_replay:
-            return self.record
+            return self._replay("compare")
         settings = _checked({"rounds": rounds, "host": host})
         timeout = self._harness.timeout
         probes = [
@@ -196,13 +198,14 @@ class Investigation:
         settings: dict[str, Any] | None = None,
     ) -> Record:
         if self.is_replay:
-            return self.record
+            return self._replay(name)
         recorder, source = self._harness.recorder, self.record.source
         recorder.note_settings(name, settings or {})
         unfinished = f"the {name} experiment did not finish"
         source.complete, source.missing = False, [*source.missing, unfinished]
         had_results = bool(self.record.steps or self.record.measurements)
         refused = False
+        replaced = self._save.read_bytes() if self._save and self._save.exists() else None
         with tempfile.TemporaryDirectory(prefix="clprobe-") as scratch:
             recorder.open_log(self._save or Path(scratch, "record.json"))
             try:
@@ -217,8 +220,19 @@ class Investigation:
                 self._harness.stop.clear()
                 judge(self.record)
                 self._write()
-                if refused and self._save:
+                if refused and self._save:  # leave the file as it was found
                     self._save.unlink()
+                    if replaced is not None:
+                        self._save.write_bytes(replaced)
+        return self.record
+
+    def _replay(self, name: str) -> Record:
+        """Silence about an experiment that the record lacks must not read as an all-clear."""
+        if provenance.lacks(self.record, name):
+            asked = self.record.source.settings.setdefault(provenance.ASKED_IN_VAIN, [])
+            if isinstance(asked, list) and name not in asked:
+                asked.append(name)
+            self._write()
         return self.record
 
     def _write(self) -> None:

@@ -29,7 +29,7 @@ _Texts = Annotated[list[str], _split(",")]
 TYPES: dict[str, Any] = {
     "record": _Text,
     "save": _Text,
-    "driver": _Text,
+    "driver": _Text | list[str],
     "device": _Text,
     "timeout": _seconds(0.1, _DAY),
     # host-bandwidth

@@ -38,13 +38,17 @@ def main_device(record: Record) -> Device | None:
     )
 
 
+def _driver_of(device: Device) -> str:
+    return " ".join(filter(None, [device.platform, device.driver_version])) or "unknown driver"
+
+
 def driver_name(record: Record) -> str:
     if record.source.kind == "transcribed" and record.source.label:
         return record.source.label
     if device := main_device(record):
-        return " ".join(filter(None, [device.platform, device.driver_version])) or "unknown driver"
+        return _driver_of(device)
     drivers = health.chosen_drivers(record)
-    return f"{drivers[0].title} (no device)" if len(drivers) == 1 else "no device"
+    return f"{drivers[0].title} (no device)" if len(drivers) == 1 else "the input with no device"
 
 
 def member_name(record: Record, position: int, with_machine: bool = True) -> str:
@@ -74,6 +78,13 @@ class Stage:
     def __post_init__(self) -> None:
         [(usual, _)] = Counter(map(faults, self.members.values())).most_common(1)
         self.record = next(record for record in self.members.values() if faults(record) == usual)
+
+    def name_for(self, device: Device | None) -> str:
+        """A stage is named after its main device's driver, which is not to blame for another's."""
+        main, first = main_device(self.record), min(self.members)
+        if device is None or main is None or _driver_of(device) == _driver_of(main):
+            return self.name
+        return f"{_driver_of(device)}, {member_name(self.members[first], first, False)}"
 
     @property
     def machines(self) -> set[str]:

@@ -26,6 +26,7 @@ class History:
     findings: dict[int, Finding]  # by the position of each stage that has the fault
     states: list[State]
     device: Device | None
+    names: list[str]  # of the driver that it is about, at each stage
 
     @property
     def first_bad(self) -> int:
@@ -184,5 +185,6 @@ def histories(lineup: list[Stage], tracks: list[Track]) -> list[History]:
                 states.append("ok")
             else:
                 states.append("not tested")
-        found.append(History(findings, states, track.get(first)))
+        names = [stage.name_for(track.get(at)) for at, stage in enumerate(lineup)]
+        found.append(History(findings, states, track.get(first), names))
     return found

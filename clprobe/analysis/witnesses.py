@@ -34,7 +34,7 @@ def _is_slice(record: Record, device: Device) -> bool:
     return masked or bool(gpu and gpu.partitioned) or bool(re.search(r"\bMIG\b", device.name or ""))
 
 
-def _is_rdna(record: Record, device: Device) -> bool:
+def is_rdna(record: Record, device: Device) -> bool:
     chip = hardware_of(record, device)
     named = re.search(r"\bgfx1\d{3}\b|navi", device.name or "", re.IGNORECASE)
     return bool(named or (chip and chip.family.startswith("RDNA")))
@@ -44,7 +44,7 @@ def _same_count(record: Record, device: Device, count: float) -> bool:
     """Whether the reported figure and `count` are the same hardware, counted two ways."""
     reported = device.compute_units or 0
     low, high = sorted([reported, count])
-    if _is_rdna(record, device):  # work-group processors, of two units each
+    if is_rdna(record, device):  # work-group processors, of two units each
         return high in (low, 2 * low)
     if vendor_of(device) == "Intel" and device.type == "GPU":  # subslices, of 4 to 16 EUs each
         return low == high or 4 * low <= high <= 16 * low

@@ -1,5 +1,6 @@
 """The options and the ending that terminal commands share."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -35,15 +36,18 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what an ea
 
 
 def finish(record: "Record", as_json: bool, tables: Tables, interrupted: bool = False) -> NoReturn:
-    if as_json:
-        from clprobe.record.store import json_pieces
+    try:
+        if as_json:
+            from clprobe.record.store import json_pieces
 
-        sys.stdout.writelines(json_pieces(record))
-        print()
-    else:
-        from clprobe.views.terminal import show
+            sys.stdout.writelines(json_pieces(record))
+            print(flush=True)
+        else:
+            from clprobe.views.terminal import show
 
-        show(record, tables(record))
+            show(record, tables(record))
+    except (BrokenPipeError, SystemExit):  # rich exits with 1, which here would mean a fault
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     raise typer.Exit(INTERRUPTED if interrupted else FAULT if record.has_fault else 0)
 
 

@@ -8,6 +8,7 @@ import typer
 
 from clprobe import expectations, reading
 from clprobe.cli.common import Device, Expect, Json, Overwrite, Save, finish
+from clprobe.errors import UsageError
 from clprobe.record import Record, store
 from clprobe.rules import judge
 from clprobe.views import benchmark, claims, facts, startup
@@ -41,6 +42,8 @@ def read(
 ) -> None:
     """What does this pasted clinfo output, or saved record, show?"""
     record = reading.read(file, limit=limit_mb * 10**6)
+    if device and not expect:
+        raise UsageError("--device names the device that --expect is about; give both or neither")
     if expect:
         expectations.state(record, ",".join(expect), device)
         judge(record)

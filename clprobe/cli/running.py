@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from clprobe.cli.common import INTERRUPTED, Device, Json, Overwrite, finish
+from clprobe.cli.common import INTERRUPTED, Device, Drivers, Json, Overwrite, finish
 from clprobe.errors import UsageError
 from clprobe.progress import progress
 from clprobe.remote.client import RECONNECT_SECONDS, Abandoned, RemoteRun
@@ -42,7 +42,7 @@ def run(
         list[str] | None,
         typer.Option("-p", "--parameter", metavar="NAME VALUE", help="Set a notebook parameter."),
     ] = None,
-    driver: Annotated[str | None, typer.Option(help="Short for -p driver.")] = None,
+    driver: Drivers = None,
     device: Device = None,
     timeout: Annotated[float | None, typer.Option(help="Short for -p timeout.")] = None,
     as_json: Json = False,
@@ -72,7 +72,8 @@ def run(
         server.serve()
         return
     parameters: dict[str, Any] = dict(context.meta[_PAIRS])
-    shorthands = {"driver": driver, "device": device, "timeout": timeout}
+    selectors = driver[0] if driver and len(driver) == 1 else driver or None
+    shorthands = {"driver": selectors, "device": device, "timeout": timeout}
     parameters |= {name: value for name, value in shorthands.items() if value is not None}
     if collect is not None and (notebook or parameters):
         raise UsageError("--collect takes no notebook or parameters: the run has its own")

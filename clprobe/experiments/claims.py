@@ -35,15 +35,12 @@ def run(
     fill_limit_gib: float | None,
 ) -> None:
     expected, record = expectations.parse(expect), harness.recorder.record
-
-    def note_expectation(device: Device) -> dict[str, object]:
-        # It is about the device that the user meant, not one that was fallen back on.
-        device.expected |= expected
-        expected.clear()
-        harness.recorder.put_device(device)
-        return {}
-
-    target = on_best_device(harness, inventory, "claims", "compute_units", note_expectation)
+    if expected and (meant := inventory.intended()):
+        meant.expected |= expected
+        harness.recorder.put_device(meant)
+    elif expected:
+        progress("No driver lists the GPU, so what you expect of it cannot be checked")
+    target = on_best_device(harness, inventory, "claims", "compute_units", lambda _: {})
     if fill_memory and target and (device := record.device(target.id)):
         limit = _fill_limit(record, device, fill_limit_gib)
         progress(f"Filling up to {size(limit)} of {device.title}")

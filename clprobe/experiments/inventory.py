@@ -39,6 +39,7 @@ class Inventory:
         named = {driver.library for driver in drivers.registered()}
         facts["unregistered_libraries"] = sorted(driver_libraries() - named)
         facts["hidden_from_python"] = drivers.hidden_from_python()
+        facts["loader_ignores"] = drivers.ignored_variables()
         self._recorder.set(machine=Machine(**facts))
 
         def collect(event: Event) -> bool:
@@ -114,15 +115,24 @@ class Inventory:
 
     def candidates(self) -> list[Target]:
         """Devices to measure, best first; the next is for when one does not start."""
+        ranked = self._ranked()
+        checked = [step for step in self._record.steps if step.experiment == "check"]
+        broken = {step.device for step in checked if step.failed}
+        return [target for target, device in ranked if device.id not in broken]
+
+    def intended(self) -> Device | None:
+        """The device that the user has in mind, working or not; never a stand-in for their GPU."""
+        best = next((device for _, device in self._ranked()), None)
+        stands_in = best and best.type == "CPU" and self._record.machine.gpus
+        return None if stands_in and not self.has_selector else best
+
+    def _ranked(self) -> list[tuple[Target, Device]]:
         self.survey()
         found = self._selected()
         if self.has_selector:
             _require_one_device(found, "the chosen driver offers")
         else:
             found = [(target, device) for target, device in found if not device.is_software]
-        checked = [step for step in self._record.steps if step.experiment == "check"]
-        broken = {step.device for step in checked if step.failed}
-        found = [(target, device) for target, device in found if device.id not in broken]
 
         def rank(entry: tuple[Target, Device]) -> tuple[Any, ...]:
             target, device = entry
@@ -130,7 +140,7 @@ class Inventory:
             origin = ["given", "system", "python", "embedded"].index(target.driver.origin)
             return device.type != "GPU", device.type == "CPU", bool(integrated), origin
 
-        return [target for target, _ in sorted(found, key=rank)]
+        return sorted(found, key=rank)
 
 
 def _choices(found: list[tuple[Target, Device]]) -> str:

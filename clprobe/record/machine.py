@@ -56,4 +56,5 @@ class Machine(Model):
     kernel_log: list[str] = []
     unregistered_libraries: list[str] = []
     hidden_from_python: list[str] = []  # system ICD files that this Python's loader does not read
+    loader_ignores: list[str] = []  # variables that are set, and that the system's loader lacks
     unreadable: dict[str, str] = {}  # fact -> why it is absent

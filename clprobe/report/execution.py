@@ -16,6 +16,7 @@ from jupyter_client.manager import AsyncKernelManager
 
 _KERNEL = "clprobe"
 _GRACE_SECONDS = 5
+_SOCKET_PATH_BYTES = 100  # a socket's path holds 104 to 108, and Jupyter adds a suffix
 
 
 def _kernel_manager(scratch: Path, progress: bool) -> AsyncKernelManager:
@@ -33,7 +34,8 @@ def _kernel_manager(scratch: Path, progress: bool) -> AsyncKernelManager:
     (scratch / _KERNEL).mkdir()
     (scratch / _KERNEL / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
     # Socket files in a private folder: no open port on a shared machine.
-    sockets = {"transport": "ipc", "ip": str(scratch / "kernel")} if os.name == "posix" else {}
+    use_files = os.name == "posix" and len(bytes(scratch / "kernel")) <= _SOCKET_PATH_BYTES
+    sockets = {"transport": "ipc", "ip": str(scratch / "kernel")} if use_files else {}
     specs = KernelSpecManager(kernel_dirs=[str(scratch)])
     return AsyncKernelManager(
         kernel_name=_KERNEL,

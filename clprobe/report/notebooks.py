@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from clprobe import expectations
 from clprobe.errors import UsageError
 from clprobe.parameters import TYPES, checked
 from clprobe.reading import read_file
@@ -42,6 +43,8 @@ def checked_parameters(notebook: Path, given: Mapping[str, Any]) -> dict[str, An
     if "save" not in known:
         raise UsageError(f"{notebook} has no `save` parameter, so it cannot hand over a record")
     known.remove("save")
+    if "drivers" in known and "driver" not in known:  # a comparison takes several
+        given = {"drivers" if name == "driver" else name: given[name] for name in given}
     for name in given:
         if name not in known:
             raise UsageError(
@@ -51,7 +54,9 @@ def checked_parameters(notebook: Path, given: Mapping[str, Any]) -> dict[str, An
     plain = json.loads(json.dumps(dict(given), default=str))
     # A watch may last days, or until its program ends; host-bandwidth's seconds may not.
     rows = {"seconds": "watch_seconds"} if "stall_seconds" in known else {}
-    return {
+    settings = {
         name: checked(rows.get(name, name), value) if name in TYPES else value
         for name, value in plain.items()
     }
+    expectations.parse(settings.get("expect", []))  # now, and not after other experiments
+    return settings

@@ -81,19 +81,26 @@ def run_notebook(
             if is_new:
                 folder.rmdir()
             raise UsageError(refusal)
+        if failure and not partial.exists() and (folder / "record.json").exists():
+            if _kind(failure) == "KeyboardInterrupt":
+                raise KeyboardInterrupt
+            raise ProbeError(f"{_problem(failure)} (the earlier report in {folder} is kept)")
         record = _measured(partial, failure)
         write_folder(folder, executed if executed.exists() else path, record)
     partial.unlink(missing_ok=True)
     if refusal:
         raise UsageError(f"{refusal} (what was measured is in {folder})")
     if failure and _kind(failure) != "KeyboardInterrupt":
-        problem = f"{_kind(failure)}: {getattr(failure, 'evalue', failure)}"
-        raise ProbeError(f"the notebook failed with {problem} (what was measured is in {folder})")
+        raise ProbeError(f"{_problem(failure)} (what was measured is in {folder})")
     return Report(folder, record, interrupted=failure is not None)
 
 
 def _kind(failure: BaseException | None) -> str:
     return getattr(failure, "ename", type(failure).__name__)
+
+
+def _problem(failure: BaseException) -> str:
+    return f"the notebook failed with {_kind(failure)}: {getattr(failure, 'evalue', failure)}"
 
 
 def _measured(partial: Path, failure: BaseException | None) -> Record:

@@ -125,6 +125,10 @@ def _driver_evidence(record: Record, drivers: list[Driver]) -> Iterator[str]:
     for name in (*_VENDOR_VARIABLES, "OCL_ICD_FILENAMES"):
         if value := record.machine.environment.get(name):
             yield f"The environment has {name}={value}."
+    if said := health.telling_lines(
+        "\n".join(s.stderr or "" for s in record.steps if not s.driver)
+    ):
+        yield f"A driver said: {said}"
     for driver in drivers:
         steps = [s for s in record.steps if s.driver == driver.id and s.experiment != "workaround"]
         state = "lists no device" if driver.platform else "loads, but offers no platform"

@@ -6,9 +6,10 @@ from itertools import groupby, pairwise
 
 from clprobe.analysis import speed
 from clprobe.analysis.changes import machine_changes, machine_facts
-from clprobe.analysis.lineup import Stage, is_fleet, member_name, stages, tracks
+from clprobe.analysis.lineup import Stage, Track, counterpart, is_fleet, member_name, stages, tracks
 from clprobe.analysis.outliers import oddities
 from clprobe.analysis.timeline import History, histories
+from clprobe.health import covers_all_drivers
 from clprobe.record import Finding, Record
 from clprobe.units import count
 
@@ -25,6 +26,8 @@ def findings(record: Record) -> Iterator[Finding]:
         if each.verdict in ("slower", "faster"):
             changed[each.earlier.name, each.later.name, each.device.id, each.verdict].append(each)
     yield from map(_speed_change, changed.values())
+    if not is_fleet(record):
+        yield from _gpus_gone(lineup, devices)
     for stage in lineup:
         yield from _outliers(stage)
     yield from _machines_differ(record)
@@ -46,9 +49,9 @@ def _other_causes(earlier: Stage, later: Stage) -> str | None:
 
 
 def _change(
-    worse: bool, summary: str, evidence: list[str], earlier: Stage, later: Stage
+    worse: bool, summary: str, evidence: list[str], earlier: Stage, later: Stage, good: str
 ) -> Finding:
-    advice = f"Use {earlier.name} for now, and send this report to the driver's maintainers."
+    advice = f"Use {good} for now, and send this report to the driver's maintainers."
     return Finding(
         id="regression" if worse else "improvement",
         severity="fault" if worse else "note",
@@ -60,27 +63,25 @@ def _change(
 
 
 def _fault_changes(lineup: list[Stage], history: History) -> Iterator[Finding]:
-    name = history.finding.id
+    name, names = history.finding.id, history.names
     for first, second in history.turns():
-        earlier, later = lineup[first], lineup[second]
         came = second in history.findings
-        fault = history.findings[second if came else first]
-        sick, well = (later, earlier) if came else (earlier, later)
-        summary = f"{later.name} {'brings' if came else 'fixes'} {name}."
-        evidence = [f"{sick.name}: {fault.summary}", f"{well.name} does not have it."]
-        if between := lineup[first + 1 : second]:
-            summary = f"{later.name} {'has' if came else 'no longer has'} {name}."
-            evidence.append(f"Between them, these do not tell: {_listed(s.name for s in between)}.")
-        yield _change(came, summary, evidence, earlier, later)
-    states = zip(lineup, history.states, strict=True)
-    silent = [stage.name for stage, state in states if state != "fault"]
+        sick, well = (second, first) if came else (first, second)
+        summary = f"{names[second]} {'brings' if came else 'fixes'} {name}."
+        fault = history.findings[sick]
+        evidence = [f"{names[sick]}: {fault.summary}", f"{names[well]} does not have it."]
+        if between := names[first + 1 : second]:
+            summary = f"{names[second]} {'has' if came else 'no longer has'} {name}."
+            evidence.append(f"Between them, these do not tell: {_listed(between)}.")
+        yield _change(came, summary, evidence, lineup[first], lineup[second], names[first])
+    silent = [names[at] for at, state in enumerate(history.states) if state != "fault"]
     if silent and "ok" not in history.states:
         yield Finding(
             id="inconclusive",
             severity="note",
             summary=f"Whether {name} came or went cannot be told.",
             evidence=[
-                f"{lineup[history.first_bad].name}: {history.finding.summary}",
+                f"{names[history.first_bad]}: {history.finding.summary}",
                 f"These neither have it nor rule it out: {_listed(silent)}.",
             ],
             advice="Record the same notebook, on the same device, with each version.",
@@ -98,7 +99,34 @@ def _speed_change(differences: list[speed.Difference]) -> Finding:
         f" to {each.high:.2f}), from {len(each.before)} and {len(each.after)} {each.counted}."
         for each in differences
     ]
-    return _change(first.verdict == "slower", summary, evidence, first.earlier, first.later)
+    worse = first.verdict == "slower"
+    return _change(worse, summary, evidence, first.earlier, first.later, first.earlier.name)
+
+
+def _gpus_gone(lineup: list[Stage], devices: list[Track]) -> Iterator[Finding]:
+    for at, (earlier, later) in enumerate(pairwise(lineup)):
+        # Pastes name no machine; another device in common is the sign that it is one.
+        shared = any(at in track and at + 1 in track for track in devices)
+        one_machine = len(earlier.machines | later.machines) < 2 and (
+            shared or earlier.machines & later.machines
+        )
+        source = later.record.source
+        lists_all = source.complete and (
+            source.kind == "pasted" or covers_all_drivers(later.record)
+        )
+        swapped = any(at + 1 in track and at not in track for track in devices)
+        if swapped or not (one_machine and lists_all):
+            continue
+        for gpu in (track[at] for track in devices if at in track):
+            listing = earlier.record, gpu
+            if gpu.type != "CPU" and not gpu.is_software and not counterpart(listing, later.record):
+                yield Finding(
+                    id="device-gone",
+                    severity="warning",
+                    summary=f"{gpu.title} is no longer listed.",
+                    evidence=[f"{earlier.name} lists it, and {later.name} does not."],
+                    advice="Unless it was removed on purpose, run `clprobe check` there.",
+                )
 
 
 def _outliers(stage: Stage) -> Iterator[Finding]:
@@ -159,7 +187,7 @@ def answers(record: Record) -> Iterator[str]:
     lead = "Grouped by driver and device" if is_fleet(record) else "Compared, oldest first"
     yield f"{lead}: {_listed(names)}."
     for history in histories(lineup, devices):
-        yield _history_sentence(lineup, history)
+        yield _history_sentence(history)
     yield from _warnings_changed(lineup)
     differences = list(speed.differences(lineup, devices))
     yield from _tally(differences)
@@ -177,15 +205,15 @@ def _tally(differences: list[speed.Difference]) -> Iterator[str]:
         yield "Other programs used the CPU meanwhile; measure again on an idle machine."
 
 
-def _history_sentence(lineup: list[Stage], history: History) -> str:
+def _history_sentence(history: History) -> str:
     bad, fixed = history.first_bad, history.first_fixed
-    text = f"{history.finding.id}: first bad {lineup[bad].name}"
+    text = f"{history.finding.id}: first bad {history.names[bad]}"
     text += "" if "ok" in history.states[:bad] else " (no earlier version shown to be good)"
     if fixed is None:
         return f"{text}; not shown to be fixed."
     again = next((at for at in history.findings if at > fixed), None)
-    relapse = "" if again is None else f"; bad again {lineup[again].name}"
-    return f"{text}; first fixed {lineup[fixed].name}{relapse}."
+    relapse = "" if again is None else f"; bad again {history.names[again]}"
+    return f"{text}; first fixed {history.names[fixed]}{relapse}."
 
 
 def _warnings_changed(lineup: list[Stage]) -> Iterator[str]:
@@ -193,8 +221,12 @@ def _warnings_changed(lineup: list[Stage]) -> Iterator[str]:
         ids = {found.id for found in stage.record.findings if found.severity in severities}
         return ids - {"machine-busy"}  # says nothing of the version
 
+    def driver_behind(name: str, has: Stage, later: Stage) -> str:
+        device = has.record.device(next(f.device for f in has.record.findings if f.id == name))
+        return later.name_for(device and counterpart((has.record, device), later.record))
+
     changes = [
-        f"{name} {verb} with {later.name}"
+        f"{name} {verb} with {driver_behind(name, has, later)}"
         for earlier, later in pairwise(lineup)
         for verb, has, lacks in (("came", later, earlier), ("went", earlier, later))
         for name in sorted(raised(has, "warning") - raised(lacks, "warning", "fault"))

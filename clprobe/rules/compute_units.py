@@ -43,7 +43,9 @@ def _mismatch(
     true_count = next((witness.value for witness in firm if witness.value), None)
     group = device.number("CL_DEVICE_MAX_WORK_GROUP_SIZE")
     sizing = "Do not size work by the reported count."
-    if true_count and group and is_fault and device.type != "CPU":
+    if backed:
+        sizing = "Other witnesses back the driver; check that all speak of the same device."
+    if true_count and group and is_fault and not backed and device.type != "CPU":
         sizing = (
             f"Size work for {true_count:g} units:"
             f" a global size of {true_count * group:,.0f} gives each one full group."

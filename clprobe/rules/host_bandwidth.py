@@ -142,7 +142,7 @@ def _inconclusive(change: Change, summary: str, reason: str) -> Finding:
         severity="note",
         summary=summary,
         evidence=[f"{_what_happened(change)}.", reason],
-        advice="Run it again on an idle machine, for longer (--seconds 30).",
+        advice="Run it again on an idle machine, with `seconds` set to 30.",
         device=change.series.device,
     )
 

@@ -203,6 +203,17 @@ def _hidden(record: Record) -> Iterator[Finding]:
             cause="conda's OpenCL loader reads only the environment's vendor folder.",
             advice="Run `conda install -c conda-forge ocl-icd-system`.",
         )
+    ignored = {*record.machine.loader_ignores}
+    unseen = [d for d in record.drivers if d.registrations and {*d.registrations} <= ignored]
+    if unseen and health.covers_all_drivers(record):
+        yield Finding(
+            id="loader-hides-drivers",
+            severity="warning",
+            summary="Programs that use the system's loader do not see some of the drivers.",
+            evidence=[f"Only {d.registrations[0]} registers {d.library}." for d in unseen],
+            cause="This libOpenCL.so.1 does not read that variable.",
+            advice="Name each library in an .icd file in /etc/OpenCL/vendors.",
+        )
 
 
 def _stuck(record: Record) -> Iterator[Finding]:

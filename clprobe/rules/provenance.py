@@ -3,7 +3,30 @@
 from collections.abc import Iterator
 
 from clprobe import health
+from clprobe.analysis.limits import results
 from clprobe.record import Device, Finding, Record
+
+ASKED_IN_VAIN = "asked_in_vain"  # the setting that lists what a replay wanted and did not find
+_SUBJECTS = {
+    "check": "start-up check",
+    "host": "host bandwidth samples",
+    "bench": "benchmark",
+    "kernel": "kernel source",
+    "watch": "watched program",
+    "compare": "comparison",
+}
+
+
+def lacks(record: Record, experiment: str) -> bool:
+    held = {
+        "check": record.steps or record.drivers or record.devices,
+        "host": record.measurement("host-copy"),
+        "bench": results(record),
+        "kernel": record.kernel_sources,
+        "watch": record.program,
+        "compare": record.inputs,
+    }
+    return not held.get(experiment, True) and experiment not in record.source.settings
 
 
 def _measured(record: Record) -> list[Device]:
@@ -48,6 +71,9 @@ def _embedded(record: Record) -> Finding:
 
 def answers(record: Record) -> Iterator[str]:
     source = record.source
+    if isinstance(asked := source.settings.get(ASKED_IN_VAIN), list):
+        absent = " and no ".join(text for name, text in _SUBJECTS.items() if name in asked)
+        yield f"Not tested: this record holds no {absent}."
     if source.kind == "transcribed":
         yield f"Transcribed from a public report, not measured by clprobe: {source.reference}."
     if source.description:

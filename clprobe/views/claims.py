@@ -1,6 +1,6 @@
 """The witnesses side by side, the timing staircase and the memory fill."""
 
-from clprobe.analysis.witnesses import memory_witnesses, unit_witnesses
+from clprobe.analysis.witnesses import is_rdna, memory_witnesses, unit_witnesses
 from clprobe.record import Record
 from clprobe.units import GIB, size
 from clprobe.views import plots
@@ -28,7 +28,9 @@ def witness_table(record: Record) -> Table:
         title = device.title
         for claim, reported, witnesses in claims:
             if reported is not None:
-                table.rows.append([title, claim, "the driver", reported, ""])
+                in_pairs = claim == "compute units" and is_rdna(record, device)
+                how = " (on RDNA, some drivers count pairs of units)" * in_pairs
+                table.rows.append([title, claim, "the driver", f"{reported}{how}", ""])
                 table.rows += [["", "", w.who, w.says, _STANCES[w.agrees]] for w in witnesses]
                 title = ""
     return table

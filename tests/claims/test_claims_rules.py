@@ -159,3 +159,9 @@ def test_sizes_as_people_write_them(text):
 def test_a_bad_expectation_is_refused_with_the_right_form(text):
     with pytest.raises(UsageError, match="compute-units=36 or memory=6GiB"):
         expectations.parse([text])
+
+
+def test_a_users_word_against_all_other_witnesses_sizes_no_work(h100):
+    record, device = h100
+    device.expected["compute_units"] = 64
+    assert "Other witnesses back the driver" in finding(judge(record), UNITS).advice

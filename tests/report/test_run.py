@@ -11,6 +11,7 @@ import nbformat
 import pytest
 
 from clprobe import read
+from clprobe.report.notebooks import checked_parameters, find_notebook
 from clprobe.resources import NOTEBOOKS
 from tests.support import COMMAND, cli, ids, processes_marked, wait_until
 
@@ -64,6 +65,7 @@ def test_an_earlier_report_is_replaced_only_when_asked(tmp_path):
         (["host-bandwidth", "-p", "seconds", "soon"], "bad value 'soon' for seconds"),
         (["host-bandwidth", "-p", "seconds"], "requires 2 arguments"),
         (["host-bandwidth", "-p", "record", "absent.json"], "absent.json"),
+        (["triage", "-p", "expect", "memory=lots"], "memory=6GiB"),
     ],
 )
 def test_bad_usage_names_its_cause_and_leaves_nothing(tmp_path, arguments, cause):
@@ -99,3 +101,21 @@ def test_a_cell_that_fails_keeps_what_came_before(tmp_path):
     assert "ZeroDivisionError" in done.stderr
     assert "Host memory became" in (out / "report.html").read_text()
     assert read(out / "record.json").measurement("host-copy")
+
+
+def test_a_run_that_never_starts_keeps_the_report_that_it_was_to_replace(tmp_path):
+    notebook = nbformat.read(NOTEBOOKS / "host-bandwidth.ipynb", as_version=4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell("1 / 0"))
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    (tmp_path / "record.json").write_text("earlier")
+    (deep := tmp_path / ("long" * 25)).mkdir()  # too long a path for a socket
+    arguments = "run", tmp_path / "mine.ipynb", "--out", tmp_path, "--overwrite"
+    done = cli(*arguments, env={"TMPDIR": str(deep)})
+    assert (done.returncode, (tmp_path / "record.json").read_text()) == (3, "earlier")
+    assert "ZeroDivisionError" in done.stderr
+
+
+def test_repeated_drivers_reach_each_notebook_in_its_own_parameter():
+    given = {"driver": ["a", "b"]}
+    assert checked_parameters(find_notebook("startup"), given) == given
+    assert checked_parameters(find_notebook("compare-drivers"), given) == {"drivers": ["a", "b"]}

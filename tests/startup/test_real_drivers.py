@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -82,3 +83,12 @@ def test_a_driver_registered_twice(machine, driver, no_embedded):
     assert len(record.devices) == 1
     assert ids(record) == ids(record, "warning") == ["duplicate-device"]
     assert "second.icd" in words(finding(record, "duplicate-device"))
+
+
+@pytest.mark.parametrize("has_icd_file", [False, True])
+def test_a_driver_that_the_systems_loader_does_not_see(machine, monkeypatch, has_icd_file):
+    monkeypatch.setenv("OCL_ICD_FILENAMES", library(POCL))
+    if has_icd_file:
+        machine.register(library(POCL))
+    clinfo_sees_it = b"Platform" in subprocess.check_output(["clinfo", "-l"])
+    assert ("loader-hides-drivers" in ids(Investigation().devices())) != clinfo_sees_it
