@@ -87,9 +87,10 @@ def registered() -> list[Installed]:
 
 def ignored_variables() -> list[str]:
     """OCL_ICD_FILENAMES, if it is set and the system's loader does not hold that name."""
-    name, loader = "OCL_ICD_FILENAMES", Path(resolve_library("libOpenCL.so.1"))
-    ignored = os.environ.get(name) and loader.is_file() and name.encode() not in loader.read_bytes()
-    return [name] if ignored else []
+    if not os.environ.get(name := "OCL_ICD_FILENAMES"):
+        return []
+    loader = Path(resolve_library("libOpenCL.so.1"))
+    return [name] if loader.is_file() and name.encode() not in loader.read_bytes() else []
 
 
 def merge(found: list[Installed]) -> list[Installed]:

@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -30,3 +31,12 @@ def driver():
 def layer(tmp_path_factory):
     """The variables that load the fault layer; its source lists those that steer it."""
     return build_layer(tmp_path_factory.mktemp("layer"))
+
+
+@pytest.fixture
+def one_cpu():
+    """As taskset does it. Workers inherit it, so a benchmark that is sized by time costs less."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)

@@ -39,7 +39,7 @@ def main_device(record: Record) -> Device | None:
 
 
 def _driver_of(device: Device) -> str:
-    return " ".join(filter(None, [device.platform, device.driver_version])) or "unknown driver"
+    return device.driver_title or "unknown driver"
 
 
 def driver_name(record: Record) -> str:

@@ -84,10 +84,13 @@ class Device(Model):
     expected: dict[str, int] = {}  # the user's word on compute_units or global_mem_bytes
 
     @property
+    def driver_title(self) -> str:
+        return " ".join(filter(None, [self.platform, self.driver_version]))
+
+    @property
     def title(self) -> str:
         name = self.name or self.board_name or "an unnamed device"
-        driver = " ".join(filter(None, [self.platform, self.driver_version]))
-        return f"{name} ({driver})" if driver else name
+        return f"{name} ({self.driver_title})" if self.driver_title else name
 
     @property
     def is_software(self) -> bool:

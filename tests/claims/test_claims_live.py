@@ -7,15 +7,6 @@ from clprobe.units import GIB
 from tests.support import cli_record, finding, ids
 
 
-@pytest.fixture
-def one_cpu():
-    """As taskset does it; children inherit it."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})
-    yield
-    os.sched_setaffinity(0, allowed)
-
-
 def test_an_honest_cpu_is_quiet_and_its_memory_verifies(driver):
     record = Investigation(driver=driver).claims(fill_memory=True, fill_limit_gib=0.125)
     assert record.findings == []

@@ -1,7 +1,5 @@
 """Drivers installed side by side."""
 
-import os
-
 import pytest
 
 from clprobe import Investigation, UsageError, read
@@ -9,15 +7,6 @@ from clprobe.rules import answers
 from tests.compare.made_up import differences
 from tests.compare.twin import build_twin
 from tests.support import external_driver, finding, ids
-
-
-@pytest.fixture
-def one_cpu():
-    """Workers inherit it, so a benchmark that is sized by time costs less."""
-    cpus = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cpus)})
-    yield
-    os.sched_setaffinity(0, cpus)
 
 
 def test_a_slowed_driver_is_a_regression(driver, layer, one_cpu, tmp_path, monkeypatch):
